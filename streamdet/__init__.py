@@ -1,0 +1,27 @@
+"""Finds small, weak targets in sea clutter, live, beside a staring coherent radar."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from streamdet.detection.decisions import Decisions
+    from streamdet.detection.detector import Detector
+    from streamdet.errors import StreamdetError
+    from streamdet.pulses import Block, Layout
+
+__all__ = ["Block", "Decisions", "Detector", "Layout", "StreamdetError"]
+
+# Loaded on first use, so that `--help` and a subscriber do not wait for Numba.
+_HOMES = {
+    "Block": "pulses",
+    "Decisions": "detection.decisions",
+    "Detector": "detection.detector",
+    "Layout": "pulses",
+    "StreamdetError": "errors",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'streamdet' has no attribute {name!r}")
+    return getattr(import_module(f"streamdet.{_HOMES[name]}"), name)

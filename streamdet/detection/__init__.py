@@ -1,0 +1,1 @@
+"""The detector, its model bundles, the threshold and the tracker."""

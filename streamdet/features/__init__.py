@@ -1,0 +1,1 @@
+"""Ring buffers, I/Q correction and the Numba kernels."""

@@ -1,0 +1,108 @@
+"""What a stream of pulses looks like, and one block of it."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from streamdet.errors import StreamdetError
+
+HOP_S = 0.064
+POLARIZATIONS = ("HH", "HV", "VH", "VV")
+UNKNOWN_POLARIZATION = "XX"
+LIGHT_MPS = 299_792_458.0
+
+MAX_CELLS = 32_768
+MIN_PRF_HZ, MAX_PRF_HZ = 250.0, 20_000.0
+MAX_SAMPLES_PER_S = 100e6
+
+ASSUMED_SPACING_M = 15.0
+ASSUMED_CARRIER_HZ = 9.39e9
+ASSUMED_BEAMWIDTH_DEG = 1.0
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The shape and geometry of a stream. What nobody stated is None."""
+
+    prf_hz: float
+    cells: int
+    pols: tuple[str, ...] = (UNKNOWN_POLARIZATION,)
+    first_range_m: float | None = None
+    spacing_m: float | None = None
+    carrier_hz: float | None = None
+    beamwidth_deg: float | None = None
+    latitude_deg: float | None = None
+    longitude_deg: float | None = None  # positive to the east
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "pols", tuple(pol.upper() for pol in self.pols))
+        for name, value, low, high in (
+            ("PRF in Hz", self.prf_hz, MIN_PRF_HZ, MAX_PRF_HZ),
+            ("number of cells", self.cells, 1, MAX_CELLS),
+            ("first range in metres", self.first_range_m, -1e4, 1e7),
+            ("cell spacing in metres", self.spacing_m, 0.1, 1e4),
+            ("carrier in Hz", self.carrier_hz, 1e8, 3e11),
+            ("beamwidth in degrees", self.beamwidth_deg, 0.01, 360),
+            ("latitude in degrees", self.latitude_deg, -90, 90),
+            ("longitude in degrees", self.longitude_deg, -180, 180),
+        ):
+            if value is not None and not low <= value <= high:
+                raise StreamdetError(f"the {name} must be from {low:g} to {high:g}, not {value:g}")
+        named = len(set(self.pols) & set(POLARIZATIONS)) == len(self.pols) > 0
+        if not named and self.pols != (UNKNOWN_POLARIZATION,):
+            raise StreamdetError(
+                f"polarizations must be distinct ones of {', '.join(POLARIZATIONS)}, "
+                f"not {self.pols!r:.60}"
+            )
+        if self.prf_hz * self.cells * len(self.pols) > MAX_SAMPLES_PER_S:
+            raise StreamdetError(
+                f"{self.cells} cells x {len(self.pols)} polarizations at {self.prf_hz:g} Hz "
+                f"is over the limit of {MAX_SAMPLES_PER_S:g} samples a second"
+            )
+
+    def pulses(self, seconds: float) -> int:
+        """The whole number of pulses nearest to a time."""
+        return round(seconds * self.prf_hz)
+
+    @property
+    def hop_pulses(self) -> int:
+        """Pulses between two decisions: the most that fit in 0.064 s."""
+        return math.floor(HOP_S * self.prf_hz + 1e-6)
+
+    @property
+    def working_spacing_m(self) -> float:
+        """The spacing that processing uses. Never report it: it may be assumed."""
+        return self.spacing_m or ASSUMED_SPACING_M
+
+    @property
+    def working_wavelength_m(self) -> float:
+        """The wavelength that processing uses. Never report it: it may be assumed."""
+        return LIGHT_MPS / (self.carrier_hz or ASSUMED_CARRIER_HZ)
+
+    def range_m(self, index: float) -> float | None:
+        """The range of the cell at an array index (from 0), if it is known."""
+        if self.first_range_m is None or self.spacing_m is None:
+            return None
+        return self.first_range_m + index * self.spacing_m
+
+    def velocity_mps(self, doppler_hz: float) -> float | None:
+        """The radial speed of a Doppler shift, with its sign, if the carrier is known."""
+        if self.carrier_hz is None:
+            return None
+        return doppler_hz * self.working_wavelength_m / 2
+
+
+@dataclass(frozen=True)
+class Block:
+    """Consecutive pulses. A jump in `first_pulse` between two blocks is a gap."""
+
+    layout: Layout
+    samples: np.ndarray  # complex64 [pulse, pol, cell], as received
+    first_pulse: int
+    time: float | None = None  # Unix time of the first pulse
+    azimuth_deg: np.ndarray | None = None  # float32 [pulse]
+
+    @property
+    def end_pulse(self) -> int:
+        return self.first_pulse + len(self.samples)

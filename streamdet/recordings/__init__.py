@@ -1,0 +1,1 @@
+"""Files and the simulator, as blocks of pulses."""

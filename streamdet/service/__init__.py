@@ -1,0 +1,1 @@
+"""The wire format, the feed, the publisher and the daemon."""

@@ -1,0 +1,1 @@
+"""Data sets, the recipes that make bundles, and evaluation."""

@@ -1,0 +1,44 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def measured():
+    """The folder of measured data."""
+    if not os.environ.get("STREAMDET_TEST_DATA"):
+        pytest.skip("STREAMDET_TEST_DATA is not set")
+    return Path(os.environ["STREAMDET_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def composites(measured, tmp_path_factory):
+    """A folder of 14-cell composite dwells, built from the measured cells."""
+    folder = tmp_path_factory.mktemp("composites")
+    subprocess.run([sys.executable, measured / "compose.py", folder], check=True)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Runs the real command line and returns the finished process."""
+
+    def run(*args, check=True, timeout=300, **options):
+        done = subprocess.run(
+            [sys.executable, "-m", "streamdet", *map(str, args)],
+            capture_output=True,
+            text=True,
+            timeout=timeout,
+            **options,
+        )
+        assert not check or done.returncode == 0, done.stderr
+        return done
+
+    return run
