@@ -1,0 +1,46 @@
+"""The deep-forest paper's detector: six features into a gcForest."""
+
+import math
+
+import numpy as np
+
+from streamdet.detection.bundle import Bundle
+from streamdet.errors import StreamdetError
+from streamdet.features.front import FrontEnd
+from streamdet.features.six import NAMES, Settings, SixFeatures, model_inputs
+from streamdet.pulses import Layout
+
+
+class Scorer:
+    """The forest's log-odds for each polarization, averaged over the usable ones.
+
+    A bundle holds one forest for each window it was trained on, and the nearest one serves.
+    """
+
+    def __init__(self, bundle: Bundle, layout: Layout, observation_s: float) -> None:
+        try:
+            settings = Settings(**bundle.features["map"])
+            windows = bundle.features["observation_s"]
+            name = min(windows, key=lambda name: abs(math.log(windows[name] / observation_s)))
+        except (KeyError, TypeError, ValueError) as error:
+            raise StreamdetError(f"the features of {bundle.name} are damaged: {error!r}") from None
+        self._session, self._observation_s = bundle.session(name), observation_s
+        self._features = SixFeatures(layout, observation_s, settings)
+        self.history_pulses = self._features.history_pulses
+        self.span_hops = self._features.span_hops
+        self._inputs = np.zeros((layout.cells, len(layout.pols), len(NAMES)), np.float32)
+
+    def advance(self, front: FrontEnd) -> None:
+        self._features.advance(front)
+        self._inputs = model_inputs(self._features.values(front), self._observation_s)
+
+    def score(self, front: FrontEnd, usable: np.ndarray) -> np.ndarray:
+        log_odds = np.zeros(usable.shape, np.float32)
+
+        def run(cells: slice) -> None:
+            rows = self._inputs[cells][usable[cells]]
+            if len(rows):
+                log_odds[cells][usable[cells]] = self._session.run(None, {"features": rows})[0]
+
+        front.tiles.each(run)
+        return log_odds.sum(axis=1) / np.maximum(usable.sum(axis=1, dtype=np.float32), 1)

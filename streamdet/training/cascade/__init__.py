@@ -1,0 +1,1 @@
+"""The `cascade` recipe: the deep-forest paper's gcForest on its six features."""

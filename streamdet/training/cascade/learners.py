@@ -1,0 +1,103 @@
+"""The five kinds of classifier in the deep forest, and their class vectors.
+
+With two classes a class vector is one number. It is kept as log-odds: a tree downstream cannot
+tell that from a probability, and a linear model does better with it.
+"""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from xgboost import XGBClassifier
+
+Learner = Any
+
+# Added to both of a forest's class shares, so that a unanimous vote has finite log-odds.
+VOTE_FLOOR = 1e-3
+CASCADE_KINDS = ("random forest", "extra trees", "xgboost", "sgd", "logistic")
+PAPER_PANES = (
+    ("extra trees", 5),
+    ("extra trees", 6),
+    ("random forest", 4),
+    ("random forest", 5),
+    ("random forest", 6),
+    ("logistic", 5),
+)
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """How large a deep forest is, and when it stops growing."""
+
+    trees: int = 50  # in each forest, and rounds of boosting
+    leaves: int = 48  # at most, in a forest's tree
+    depth: int = 8
+    boosted_depth: int = 4
+    rows_per_tree: int = 20_000
+    panes: tuple[tuple[str, int], ...] = PAPER_PANES  # (kind, width); empty for no scanning
+    pool: int = 2  # neighbouring pane positions averaged together
+    folds: int = 3
+    min_layers: int = 2
+    preset_layers: int = 6
+    layer_step: int = 2
+    max_layers: int = 14
+    expected_far: float = 0.01
+    far_tolerance: float = 0.001
+
+
+def fit_learner(kind: str, x: np.ndarray, y: np.ndarray, sizes: Sizes, seed: int) -> Learner:
+    """One classifier of a kind in `CASCADE_KINDS`, fitted on one thread."""
+    with warnings.catch_warnings():
+        # The linear members get a fixed budget of passes on purpose.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        return _unfitted(kind, len(x), sizes, seed).fit(x, y)
+
+
+def _unfitted(kind: str, rows: int, sizes: Sizes, seed: int) -> Learner:
+    forest = {
+        "n_estimators": sizes.trees,
+        "max_leaf_nodes": sizes.leaves,
+        "max_depth": sizes.depth,
+        "min_samples_leaf": 5,
+        "criterion": "log_loss",
+        "bootstrap": True,
+        "max_samples": min(rows, sizes.rows_per_tree),
+        "random_state": seed,
+    }
+    if kind == "random forest":
+        return RandomForestClassifier(**forest)
+    if kind == "extra trees":
+        return ExtraTreesClassifier(**forest)
+    if kind == "xgboost":
+        # An even prior makes the margin the plain sum of the leaves, with no base score to export.
+        return XGBClassifier(
+            n_estimators=sizes.trees,
+            max_depth=sizes.boosted_depth,
+            learning_rate=min(0.5, 8 / sizes.trees),
+            base_score=0.5,
+            n_jobs=1,
+            random_state=seed,
+        )
+    linear = {
+        "sgd": SGDClassifier(
+            "log_loss", learning_rate="adaptive", eta0=0.003, max_iter=10, random_state=seed
+        ),
+        "logistic": LogisticRegression(max_iter=200),
+    }
+    return make_pipeline(StandardScaler(), linear[kind])
+
+
+def log_odds(learner: Learner, x: np.ndarray) -> np.ndarray:
+    """The class vector, float32 [row]."""
+    if isinstance(learner, XGBClassifier):
+        return learner.predict(x, output_margin=True)
+    if isinstance(learner, RandomForestClassifier | ExtraTreesClassifier):
+        share = learner.predict_proba(x)[:, 1]
+        return np.log((share + VOTE_FLOOR) / (1 - share + VOTE_FLOOR)).astype(np.float32)
+    return learner.decision_function(x).astype(np.float32)
