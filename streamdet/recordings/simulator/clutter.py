@@ -7,15 +7,13 @@ from scipy.ndimage import convolve1d
 
 from streamdet.pulses import Layout
 from streamdet.recordings.simulator.kernels import add_speckle, receive
+from streamdet.recordings.simulator.lines import STAGES, LineFilters, width_index
 from streamdet.recordings.simulator.sea import Receiver, Sea
 from streamdet.recordings.simulator.slow import Chunk
 from streamdet.recordings.simulator.surface import Population, Surface, range_taps
 
 CROSS_POLS = ("HV", "VH")
 _POOL = 1 << 15
-# The covariance of the speckle filter's three stages when it has settled on a narrow line.
-_SETTLED = np.array([[16, 8, 4], [8, 8, 6], [4, 6, 6]]) / 6
-_NARROWEST_HZ = 0.2
 
 
 class Clutter:
@@ -32,9 +30,9 @@ class Clutter:
 
         parts = _pool(self._rng, 2, layout.cells, range_taps(sea, layout))
         self._pool = (parts[0] + 1j * parts[1]).astype(np.complex64)
-        white = self._rng.normal(0, math.sqrt(0.5), (2, 3, len(layout.pols), layout.cells, 3))
-        settled = (white[0] + 1j * white[1]) @ np.linalg.cholesky(_SETTLED).T
-        self._state = settled.astype(np.complex64)
+        self._filters = LineFilters.shaped(sea.flatness, sea.skew)
+        white = self._rng.normal(0, math.sqrt(0.5), (2, 3, len(layout.pols), layout.cells, STAGES))
+        self._state = self._filters.settled(white[0] + 1j * white[1])
 
     def advance(self, chunk: Chunk) -> np.ndarray:
         """complex64 [pulse, pol, cell] for the next chunk."""
@@ -43,27 +41,28 @@ class Clutter:
         populations = self._surface.advance(chunk)
         for population, gain, state in zip(populations, self._pol_gain, self._state, strict=True):
             if gain.any():
-                amplitude, pole = population.amplitude * self._cell_gain, self._pole(population)
-                place = _places(self._rng, (pols, chunk.pulses), cells)
                 add_speckle(
-                    samples, chunk.edge_pulse, amplitude, gain, pole, state, self._pool, place
+                    samples,
+                    chunk.edge_pulse,
+                    (population.amplitude * self._cell_gain, gain),
+                    self._lines(population),
+                    (self._filters.poles, self._filters.gains),
+                    (self._pool, _places(self._rng, (pols, chunk.pulses), cells)),
+                    state,
                 )
         return samples
 
-    def _pole(self, population: Population) -> np.ndarray:
-        """complex64 [frame, cell]. Three poles at f give a line of RMS width f / sqrt(3)."""
-        hz_per_mps = 2 / self._layout.working_wavelength_m
-        radians_per_hz = 2 * math.pi / self._layout.prf_hz
+    def _lines(self, population: Population) -> tuple[np.ndarray, np.ndarray]:
+        """[frame, cell] each: the Doppler shift as a turn a pulse, and the filter for the width."""
+        radians_per_mps = 4 * math.pi / self._layout.working_wavelength_m / self._layout.prf_hz
         # A burst's speed and width are known only at the edges where it has some power.
         later = population.amplitude[:-1] == 0
         speed_mps = np.where(later, population.speed_mps[1:], population.speed_mps[:-1])
         width_mps = np.where(later, population.width_mps[1:], population.width_mps[:-1])
-        width_hz = np.maximum(width_mps * hz_per_mps, _NARROWEST_HZ)
-        radius = np.exp(width_hz * (-math.sqrt(3) * radians_per_hz))
-        angle = speed_mps * (hz_per_mps * radians_per_hz)
-        pole = np.empty(angle.shape, np.complex64)
-        pole.real, pole.imag = radius * np.cos(angle), radius * np.sin(angle)
-        return pole
+        angle = speed_mps * radians_per_mps
+        turn = np.empty(angle.shape, np.complex64)
+        turn.real, turn.imag = np.cos(angle), np.sin(angle)
+        return turn, width_index(width_mps * radians_per_mps)
 
 
 class Digitiser:

@@ -7,65 +7,75 @@ for each cell, from a random place in a fixed pool.
 import math
 
 import numpy as np
-from numba import njit
 
-# The features' decorator is not used, because nothing here may import the layers above.
-_kernel = njit(cache=True, nogil=True, fastmath={"contract", "nsz", "arcp"}, error_model="numpy")
+from streamdet.features.jit import kernel
 
 ADC_TOP = 254
 
 
-@_kernel
+@kernel
 def add_speckle(
     samples: np.ndarray,
     edge_pulse: np.ndarray,
-    amplitude: np.ndarray,
-    pol_gain: np.ndarray,
-    pole: np.ndarray,
+    levels: tuple[np.ndarray, np.ndarray],
+    lines: tuple[np.ndarray, np.ndarray],
+    filters: tuple[np.ndarray, np.ndarray],
+    noise: tuple[np.ndarray, np.ndarray],
     state: np.ndarray,
-    pool: np.ndarray,
-    place: np.ndarray,
 ) -> None:
     """Adds one population's echo to samples [pulse, pol, cell].
 
-    White noise w = pool[place[pol, pulse] + cell] passes three times through
-    y[n] = p y[n - 1] + (1 - r) x[n], where p = pole[frame, cell] and r = |p|. That puts a line at
-    the angle of p. Its power, (1 - r)(1 + 4 r^2 + r^4) / (1 + r)^5, is divided out of w. The result
-    is scaled by pol_gain[pol] and by amplitude[frame + 1, cell], interpolated between the frames'
-    edges. A frame without amplitude is skipped. state is complex64 [pol, cell, 3].
+    White noise, pool[place[pol, pulse] + cell], passes through four stages of
+    y[n] = turn poles[width, stage] y[n - 1] + gains[width, stage] x[n]. In each frame and cell,
+    `turn` is the Doppler shift as a unit phasor and `width` picks the filter. The result is scaled
+    by pol_gain[pol] and by amplitude[frame + 1, cell], interpolated between the frames' edges.
+    A frame without amplitude is skipped. state is complex64 [pol, cell, stage].
     """
-    one, four = np.float32(1), np.float32(4)
+    (amplitude, pol_gain), (turn, width), (poles, gains) = levels, lines, filters
+    pool, place = noise
     for frame in range(len(edge_pulse) - 1):
         first, end = edge_pulse[frame], edge_pulse[frame + 1]
         for cell in range(samples.shape[2]):
             start, stop = amplitude[frame, cell], amplitude[frame + 1, cell]
             if start == 0 and stop == 0:
                 continue
-            p = pole[frame, cell]
-            r2 = p.real * p.real + p.imag * p.imag
-            r = np.sqrt(r2)
-            leak, rise = one - r, (one + r) * (one + r)
-            drive = np.sqrt(leak * rise * rise * (one + r) / (one + four * r2 + r2 * r2))
+            row, shift = width[frame, cell], turn[frame, cell]
+            pole_a, pole_b = poles[row, 0] * shift, poles[row, 1] * shift
+            pole_c, pole_d = poles[row, 2] * shift, poles[row, 3] * shift
+            gain_a, gain_b = gains[row, 0], gains[row, 1]
+            gain_c, gain_d = gains[row, 2], gains[row, 3]
             slope = (stop - start) / np.float32(end - first)
             for pol in range(samples.shape[1]):
-                a, b, c = state[pol, cell, 0], state[pol, cell, 1], state[pol, cell, 2]
+                a, b = state[pol, cell, 0], state[pol, cell, 1]
+                c, d = state[pol, cell, 2], state[pol, cell, 3]
                 level, step = start * pol_gain[pol], slope * pol_gain[pol]
                 for pulse in range(np.uint64(first), np.uint64(end)):
-                    a = p * a + _scaled(pool[np.uint64(place[pol, pulse] + cell)], drive)
-                    b = p * b + _scaled(a, leak)
-                    c = p * c + _scaled(b, leak)
-                    samples[pulse, pol, cell] += _scaled(c, level)
+                    a = _stage(pole_a, a, gain_a, pool[np.uint64(place[pol, pulse] + cell)])
+                    b = _stage(pole_b, b, gain_b, a)
+                    c = _stage(pole_c, c, gain_c, b)
+                    d = _stage(pole_d, d, gain_d, c)
+                    samples[pulse, pol, cell] += _scaled(d, level)
                     level += step
-                state[pol, cell, 0], state[pol, cell, 1], state[pol, cell, 2] = a, b, c
+                state[pol, cell, 0], state[pol, cell, 1] = a, b
+                state[pol, cell, 2], state[pol, cell, 3] = c, d
 
 
-@_kernel
+@kernel
+def _stage(
+    pole: np.complex64, last: np.complex64, gain: np.float32, x: np.complex64
+) -> np.complex64:
+    real = gain * x.real + pole.real * last.real - pole.imag * last.imag
+    imag = gain * x.imag + pole.real * last.imag + pole.imag * last.real
+    return np.complex64(complex(real, imag))
+
+
+@kernel
 def _scaled(value: np.complex64, factor: np.float32) -> np.complex64:
     # Numba would promote the factor to a complex number, and multiply four times.
     return np.complex64(complex(value.real * factor, value.imag * factor))
 
 
-@_kernel
+@kernel
 def add_echo(
     samples: np.ndarray,
     edge_pulse: np.ndarray,
@@ -93,7 +103,7 @@ def add_echo(
                 carrier *= rotation
 
 
-@_kernel
+@kernel
 def receive(
     samples: np.ndarray,
     pool: np.ndarray,
@@ -124,7 +134,7 @@ def receive(
                 samples[pulse, pol, cell] = complex(i, q)
 
 
-@_kernel
+@kernel
 def paint_bursts(edge_s: np.ndarray, cells: int, bursts: np.ndarray) -> np.ndarray:
     """float32 [3, frame + 1, cell]: the bursts' power, and its products with speed and width.
 

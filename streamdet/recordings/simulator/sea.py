@@ -63,12 +63,16 @@ class Sea:
 
     drift_mps: float = 0.6  # mean speed of the ripples
     width_mps: float = 0.3  # RMS width of their spectrum at one moment
+    flatness: float = 0.75  # of each population's line: 0.2 is peaked, 1 has a flat top
+    skew: float = 0.0  # -0.6 to 0.6: its long side is towards this sign of Doppler
+    ripple_sway: float = 0.6  # the ripples' share of the two modulations of the speed
     whitecap_share: float = 0.2  # of the HH power that is not in bursts
     whitecap_mps: float = 0.5  # their speed over the ripples'
     whitecap_width_mps: float = 0.55
 
     burst_share: float = 0.35  # of the HH power
-    burst_duty: float = 0.05  # share of the time that a cell spends in a burst
+    burst_duty: float = 0.1  # mean number of bursts under way in a cell
+    burst_s: float = 0.3  # their median length at half power
     burst_spread_db: float = 4.5  # standard deviation of their peaks
     burst_mps: float = 0.35  # mean speed over the ripples'
     burst_scatter_mps: float = 0.25  # standard deviation from one burst to the next
@@ -95,7 +99,7 @@ class Sea:
         kind = rng.choice(["noise", "calm", "open"], p=[0.06, 0.16, 0.78])
         sea = _random_open_sea(rng)
         if kind == "noise":
-            sea = replace(sea, cnr_db=rng.uniform(-30, -8))
+            sea = replace(sea, cnr_db=rng.uniform(-25, -3))
         elif kind == "calm":
             sea = _calmed(sea, rng)
         strongest_db = sea.cnr_db + max(0, sea.vv_db, sea.cross_db + 6)
@@ -116,15 +120,19 @@ def _random_open_sea(rng: np.random.Generator) -> Sea:
         orbital_mps=rng.uniform(0.05, 0.55),
         texture_db=rng.uniform(0.5, 5.5),
         texture_s=log_uniform(rng, 0.15, 3),
-        eddy_mps=rng.uniform(0.02, 0.18),
+        eddy_mps=rng.uniform(0.02, 0.3),
         drift_mps=upwind * log_uniform(rng, 0.3, 2.8) + rng.normal(0, 0.15),
         width_mps=width_mps,
+        flatness=rng.uniform(0.3, 1),
+        skew=upwind * rng.uniform(0, 0.55),
+        ripple_sway=rng.uniform(0.1, 1),
         whitecap_share=rng.uniform(0, 0.5),
         whitecap_mps=upwind * rng.uniform(0.1, 1.3),
         whitecap_width_mps=min(width_mps * rng.uniform(1, 2.5), 1.3),
-        burst_share=rng.uniform(0, 0.85),
-        burst_duty=log_uniform(rng, 0.015, 0.15),
-        burst_spread_db=rng.uniform(3, 7),
+        burst_share=rng.uniform(0, 0.9),
+        burst_duty=log_uniform(rng, 0.02, 1.2),
+        burst_s=log_uniform(rng, 0.15, 0.7),
+        burst_spread_db=rng.uniform(3, 9),
         burst_mps=upwind * rng.uniform(0, 1),
         burst_scatter_mps=rng.uniform(0.1, 0.5),
         burst_width_mps=log_uniform(rng, 0.1, 0.6),
@@ -140,7 +148,7 @@ def _random_open_sea(rng: np.random.Generator) -> Sea:
 
 def _calmed(sea: Sea, rng: np.random.Generator) -> Sea:
     """Nearly Gaussian water with a narrow line, which may show in VV alone."""
-    width_mps = log_uniform(rng, 0.03, 0.15)
+    width_mps = log_uniform(rng, 0.04, 0.2)
     return replace(
         sea,
         cnr_db=rng.uniform(-14, 16),
@@ -160,27 +168,33 @@ def _calmed(sea: Sea, rng: np.random.Generator) -> Sea:
 
 
 PRESETS = {
-    "noise": Sea(cnr_db=-40, receiver=Receiver(noise_counts=0.4)),
+    "noise": Sea(
+        cnr_db=-7, swell_db=5, drift_mps=-0.25, width_mps=0.4, whitecap_mps=-0.2, burst_mps=0,
+        burst_share=0.2, receiver=Receiver(noise_counts=0.33),
+    ),
     "calm": Sea(
-        cnr_db=-6, vv_db=12, wave_period_s=4, swell_db=0.8, orbital_mps=0.03, texture_db=0.8,
-        eddy_mps=0.02, drift_mps=-0.32, width_mps=0.07, whitecap_share=0.0, burst_share=0.0,
+        cnr_db=-8, vv_db=12, wave_period_s=4, swell_db=1, orbital_mps=0.02, texture_db=0.8,
+        eddy_mps=0.02, drift_mps=-0.31, width_mps=0.11, flatness=0.5, whitecap_share=0.02,
+        whitecap_width_mps=0.12, burst_share=0.0,
     ),
     "swell": Sea(
-        cnr_db=12, wave_period_s=10, swell_db=4.5, orbital_mps=0.3, texture_db=3.5, texture_s=0.4,
-        drift_mps=-0.35, width_mps=0.25, whitecap_mps=-0.3, whitecap_width_mps=0.45,
-        burst_share=0.5, burst_mps=-0.25, receiver=Receiver(noise_counts=0.6),
+        cnr_db=12, wave_period_s=10, swell_db=6, orbital_mps=0.2, texture_db=2.5, texture_s=0.3,
+        drift_mps=-0.35, width_mps=0.33, skew=-0.3, ripple_sway=0.4, whitecap_mps=-0.2,
+        whitecap_width_mps=0.45, burst_share=0.55, burst_duty=0.15, burst_s=0.2, burst_spread_db=8,
+        burst_mps=-0.25, burst_scatter_mps=0.45, receiver=Receiver(noise_counts=0.5),
     ),
     "moderate": Sea(),
     "spiky": Sea(
-        cnr_db=22, vv_db=-1, wave_period_s=6, swell_db=3.5, orbital_mps=0.18, texture_db=4,
-        texture_s=0.4, drift_mps=0.7, width_mps=0.25, whitecap_mps=0.3, whitecap_width_mps=0.45,
-        burst_share=0.65, burst_spread_db=5.5, burst_mps=0.25, burst_scatter_mps=0.2,
-        receiver=Receiver(noise_counts=0.6),
+        cnr_db=22, vv_db=-1, wave_period_s=6, swell_db=2.5, orbital_mps=0.1, texture_db=4,
+        texture_s=0.2, eddy_mps=0.15, drift_mps=0.6, width_mps=0.32, whitecap_mps=0.3,
+        whitecap_width_mps=0.4, burst_share=0.85, burst_duty=0.4, burst_s=0.2, burst_spread_db=8.5,
+        burst_mps=0.35, burst_scatter_mps=0.3, receiver=Receiver(noise_counts=0.45),
     ),
     "rough": Sea(
-        cnr_db=28, wave_period_s=9, swell_db=2.6, orbital_mps=0.4, texture_db=1.5, texture_s=1.2,
-        drift_mps=1.3, width_mps=0.65, whitecap_share=0.35, whitecap_mps=0.8,
-        whitecap_width_mps=0.9, burst_share=0.2, burst_duty=0.1, burst_mps=0.9,
-        burst_width_mps=0.55, narrow_share=0.05, receiver=Receiver(noise_counts=0.7),
+        cnr_db=29, wave_period_s=9, swell_db=2.3, orbital_mps=0.4, texture_db=1.5, texture_s=1.2,
+        drift_mps=1.25, width_mps=0.55, flatness=1, skew=0.5, ripple_sway=0.15, whitecap_share=0.4,
+        whitecap_mps=1.1, whitecap_width_mps=0.75, burst_share=0.4, burst_duty=0.3, burst_s=0.6,
+        burst_mps=1.8, burst_scatter_mps=0.6, burst_width_mps=0.6, narrow_share=0.03,
+        receiver=Receiver(noise_counts=0.45),
     ),
 }  # fmt: skip

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri
 
 from streamdet.pulses import Layout
 
 FRAME_S = 1 / 64
 SINUSOIDS = 24
+GAUSSIAN_QUANTILES = ndtri((np.arange(4000) + 0.5) / 4000)  # for means that have no formula
 
 
 @dataclass(frozen=True)

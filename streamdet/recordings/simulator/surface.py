@@ -12,6 +12,7 @@ from streamdet.recordings.simulator.kernels import paint_bursts
 from streamdet.recordings.simulator.sea import Sea
 from streamdet.recordings.simulator.slow import (
     FRAME_S,
+    GAUSSIAN_QUANTILES,
     SINUSOIDS,
     Chunk,
     Sinusoids,
@@ -70,6 +71,8 @@ class Surface:
         self._taps = range_taps(sea, layout)
         self._patches = self._white(1)
         self._bursts = np.empty(0, BURST)
+        self._mean_burst_s = self._burst_s(GAUSSIAN_QUANTILES).mean()
+        self._peak_power = np.mean(self._burst_peak(GAUSSIAN_QUANTILES))
         self._drawn_to_s = -2 * LONGEST_BURST_S
 
     def advance(self, chunk: Chunk) -> tuple[Population, Population, Population]:
@@ -80,9 +83,10 @@ class Surface:
         swell = lognormal_amplitude(waves.real, sea.swell_db)
         orbital = (waves * self._speed_lag).real * math.copysign(sea.orbital_mps, sea.drift_mps)
         speed_mps = sea.drift_mps + orbital + sea.eddy_mps * eddies
+        ripple_mps = sea.drift_mps + sea.ripple_sway * (speed_mps - sea.drift_mps)
         spread = np.exp(0.2 * foam)
         ripples = Population(
-            swell * lognormal_amplitude(texture, sea.texture_db), speed_mps, sea.width_mps * spread
+            swell * lognormal_amplitude(texture, sea.texture_db), ripple_mps, sea.width_mps * spread
         )
         whitecaps = Population(
             swell * lognormal_amplitude(0.6 * texture + 0.8 * foam, 1.2 * sea.texture_db),
@@ -118,6 +122,12 @@ class Surface:
             fields[:, step::4] = mixed / math.sqrt(variance)
         return fields
 
+    def _burst_s(self, gaussian: np.ndarray) -> np.ndarray:
+        return (self._sea.burst_s * np.exp(0.7 * gaussian)).clip(SHORTEST_BURST_S, LONGEST_BURST_S)
+
+    def _burst_peak(self, gaussian: np.ndarray) -> np.ndarray:
+        return 10 ** (self._sea.burst_spread_db / 10 * gaussian.clip(max=3))
+
     def _bursts_in(self, chunk: Chunk) -> np.ndarray:
         alive = self._bursts[self._bursts["peak_s"] + self._bursts["decay_s"] > chunk.edge_s[0]]
         until_s = chunk.edge_s[-1] + LONGEST_BURST_S
@@ -130,8 +140,7 @@ class Surface:
         sea, rng = self._sea, self._rng
         reach = reach_cells(sea, self._layout)
         span_cells = self._layout.cells - 1 + 2 * reach
-        log_ratio = math.log(LONGEST_BURST_S / SHORTEST_BURST_S)
-        mean_area = (LONGEST_BURST_S - SHORTEST_BURST_S) / log_ratio * 0.75 * reach
+        mean_area = self._mean_burst_s * 0.75 * reach
         # Twice as many are offered, because the crests keep half.
         offered = rng.poisson(2 * sea.burst_duty * (until_s - from_s) * span_cells / mean_area)
         peak_s, cell = (
@@ -145,11 +154,11 @@ class Surface:
 
         bursts = np.empty(count, BURST)
         bursts["peak_s"], bursts["cell"], bursts["reach"] = peak_s[kept], cell[kept], reach
-        length_s = 2 * SHORTEST_BURST_S * np.exp(log_ratio * rng.random(count))
+        length_s = 2 * self._burst_s(rng.standard_normal(count))
         bursts["rise_s"] = length_s * rng.uniform(0.15, 0.5, count)
         bursts["decay_s"] = length_s - bursts["rise_s"]
-        peak = lognormal_amplitude(rng.standard_normal(count).clip(max=3), sea.burst_spread_db)
-        bursts["power"] = peak**2 / sea.burst_duty
+        peak = self._burst_peak(rng.standard_normal(count))
+        bursts["power"] = peak / (self._peak_power * sea.burst_duty)
         bursts["speed_mps"] = rng.normal(sea.burst_mps, sea.burst_scatter_mps, count)
         bursts["chirp_mps2"] = rng.normal(0, 0.25, count)
         bursts["width_mps"] = np.where(

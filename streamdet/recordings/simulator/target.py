@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
 
 from streamdet.pulses import POLARIZATIONS, Layout
 from streamdet.recordings.simulator.kernels import add_echo
 from streamdet.recordings.simulator.slow import (
+    GAUSSIAN_QUANTILES,
     SINUSOIDS,
     Chunk,
     Sinusoids,
@@ -22,7 +22,7 @@ from streamdet.recordings.simulator.slow import (
 from streamdet.recordings.truth import TargetPath
 
 _KINDS = {"floating": 0.55, "moving": 0.35, "steady": 0.1}
-_FADE_LIMIT = 1.5  # in standard deviations: a target out of the waves' shadow gets no brighter
+_FADE_LIMIT = 1.8  # in standard deviations: a target out of the waves' shadow gets no brighter
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,10 @@ class Target:
     )  # HH, HV, VH, VV on scr_db
     spill_m: float = 35.0  # its echo ends this far to either side; never less than a cell
 
-    orbital_mps: float = 0.22  # RMS speed with which the waves carry it to and fro
-    wave_period_s: float = 5.0
+    orbital_mps: float = 0.2  # RMS speed with which the waves carry it to and fro
+    wave_period_s: float = 3.5
     jitter_mps: float = 0.03  # RMS speed of its own rocking, at a few hertz
-    fade_db: float = 8.0  # standard deviation of its power, as waves hide it
+    fade_db: float = 10.0  # standard deviation of its power, as waves hide it
     fade_s: float = 4.0  # typical time from one fade to the next
     diffuse_share: float = 0.05  # of its power: Rayleigh, from the water that it stirs
     diffuse_hz: float = 4.0
@@ -78,9 +78,9 @@ class Target:
             pol_gain_db=tuple(gain_db.tolist()),
             spill_m=rng.uniform(5, 45),
             orbital_mps=log_uniform(rng, 0.05, 0.6),
-            wave_period_s=rng.uniform(2.5, 11),
+            wave_period_s=log_uniform(rng, 1.8, 11),
             jitter_mps=log_uniform(rng, 0.005, 0.08),
-            fade_db=rng.uniform(1, 11),
+            fade_db=rng.uniform(1, 13),
             fade_s=log_uniform(rng, 1.5, 10),
             diffuse_share=log_uniform(rng, 0.005, 0.5),
             diffuse_hz=log_uniform(rng, 0.5, 8),
@@ -129,8 +129,7 @@ class Echo:
         self._sway_m = _sway(target, rng, frames)
         self._fades = Sinusoids.around(rng, 1 / target.fade_s, 0.8, 5, frames)
         self._diffuse = Sinusoids.around(rng, target.diffuse_hz, 0.7, 4, frames)
-        gaussian = ndtri((np.arange(1000) + 0.5) / 1000)
-        self._fade_rms = math.sqrt(np.mean(self._fade(gaussian) ** 2))
+        self._fade_rms = math.sqrt(np.mean(self._fade(GAUSSIAN_QUANTILES) ** 2))
 
     def add(self, samples: np.ndarray, chunk: Chunk) -> None:
         """Adds the echo to the chunk's samples [pulse, pol, cell], which may end early."""
