@@ -1,0 +1,78 @@
+"""From scenes to a calibrated bundle on disk, by any recipe."""
+
+import os
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.metadata import version
+from typing import Any
+
+from streamdet.detection.bundle import KINDS, Bundle, check_destination, save_bundle
+from streamdet.detection.choices import observation_hops
+from streamdet.errors import StreamdetError
+from streamdet.pulses import HOP_S
+from streamdet.training.calibration import calibrate
+from streamdet.training.scenes import Scene
+from streamdet.training.work import Map
+
+HELD_OUT_SHARE = 0.2
+MANY_SCENES = 20
+
+
+def train(
+    recipe: str,
+    scenes: Sequence[Scene],
+    out_dir: str | os.PathLike[str],
+    *,
+    held_out: Sequence[Scene] | None = None,
+    observation_s: float = 0.512,
+    seed: int = 0,
+    effort: float = 1.0,
+    notes: dict[str, Any] | None = None,
+    map: Map = map,
+) -> Bundle:
+    """Fit a recipe, calibrate it on the clutter of `held_out`, and save it whole or not at all.
+
+    Without `held_out`, a part of the scenes is kept back. `notes` go into the manifest.
+    """
+    if recipe not in KINDS:
+        raise StreamdetError(f"the recipe must be one of {', '.join(KINDS)}, not {recipe!r}")
+    observation_s = round(observation_hops(observation_s) * HOP_S, 3)
+    check_destination(out_dir)
+    if held_out is None:
+        scenes, held_out = hold_out(scenes)
+    if not scenes or not held_out:
+        raise StreamdetError("there is nothing to train on")
+    fit = import_module(f"streamdet.training.{recipe}").fit
+    fitted: Bundle = fit(scenes, observation_s=observation_s, seed=seed, effort=effort)
+    training = {
+        **fitted.manifest["training"],
+        "recipe": recipe,
+        "streamdet": version("streamdet"),
+        "observation_s": observation_s,
+        "seed": seed,
+        "effort": effort,
+        "scenes": len(scenes),
+        "seconds": round(sum(scene.seconds for scene in scenes), 1),
+        "dwells": sorted({scene.group for scene in (*scenes, *held_out)}),
+        **(notes or {}),
+    }
+    return save_bundle(
+        out_dir,
+        kind=fitted.kind,
+        features=fitted.features,
+        graphs=fitted.graphs,
+        calibration=calibrate(fitted, held_out, observation_s, map),
+        training=training,
+    )
+
+
+def hold_out(scenes: Sequence[Scene]) -> tuple[list[Scene], list[Scene]]:
+    """Scenes to fit and scenes to calibrate on: every fifth of many, or the end of each of few."""
+    if len(scenes) >= MANY_SCENES:
+        step = round(1 / HELD_OUT_SHARE)
+        return [scene for at, scene in enumerate(scenes) if at % step], list(scenes[::step])
+    cuts = [(scene, round(scene.pulses * (1 - HELD_OUT_SHARE))) for scene in scenes]
+    return (
+        [scene.excerpt(0, cut) for scene, cut in cuts],
+        [scene.excerpt(cut, scene.pulses) for scene, cut in cuts],
+    )

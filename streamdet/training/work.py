@@ -1,0 +1,30 @@
+"""How training and evaluation hand out their work, and show its progress."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
+
+import structlog
+from rich.console import Console
+from rich.progress import track
+
+# Like the built-in `map`, results in order. Functions and items can all be pickled.
+Map = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+log = structlog.get_logger()
+
+
+def run_all(
+    function: Callable[[Item], Result], items: Sequence[Item], title: str, map: Map = map
+) -> list[Result]:
+    """Every item's result, with a progress bar on a terminal and a log line anywhere else."""
+    if not items:
+        return []
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        log.info(title.lower(), items=len(items))
+    results = map(function, items)
+    quiet = not console.is_terminal
+    return list(track(results, title, len(items), console=console, transient=True, disable=quiet))
