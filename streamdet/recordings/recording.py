@@ -20,7 +20,7 @@ class Recording:
     layout: Layout
     pulses: int  # stored pulses: gaps do not count
     source: Callable[[], Iterator[Block]] = field(repr=False)  # from the start, in any sizes
-    start_time: float | None = None  # Unix time of pulse 0
+    start_time: float | None = None  # Unix time of the first stored pulse
     dwell: Dwell | None = None
     truth: Truth | None = None  # None: nobody knows whether it holds a target
     format: str = "array"
@@ -46,9 +46,11 @@ class Recording:
         """Blocks of `block_pulses` (default: a few megabytes). One before a gap may be shorter."""
         if block_pulses is not None and block_pulses < 1:
             raise StreamdetError(f"a block must hold at least one pulse, not {block_pulses}")
+        origin = None
         for block in _resized(self.source(), block_pulses or chunk_pulses(self.layout)):
+            origin = block.first_pulse if origin is None else origin
             if block.time is None and self.start_time is not None:
-                time = self.start_time + block.first_pulse / self.layout.prf_hz
+                time = self.start_time + (block.first_pulse - origin) / self.layout.prf_hz
                 block = replace(block, time=time)
             yield block
 

@@ -1,0 +1,90 @@
+"""One cell as text: a pulse a line, with I and Q in two columns."""
+
+import re
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from streamdet.errors import StreamdetError
+from streamdet.recordings.containers import Stored
+
+MAX_BYTES = 500_000_000
+_MAX_TITLE_LINES = 100
+_PLAIN = str.maketrans({'"': " ", "'": " ", "\N{MINUS SIGN}": "-", "\N{NO-BREAK SPACE}": " "})
+_DECIMAL_COMMA = re.compile(r"^(?=.*\d,\d).*(;|\d\s+[-+]?\d)")
+_I_NAMES, _Q_NAMES = {"i", "re", "real"}, {"q", "im", "imag", "imaginary"}
+
+
+def read_text(path: Path) -> dict[str, Stored]:
+    """Title lines, # and % comments and empty rows are passed over."""
+    if path.stat().st_size > MAX_BYTES:
+        raise StreamdetError(
+            f"text is limited to {MAX_BYTES // 10**6} MB: save it as .npy or SigMF"
+        )
+    # Only titles can hold other characters, and they are not kept.
+    raw = path.read_text("utf-8-sig", errors="replace").translate(_PLAIN).split("\n")
+    comma = "." if any(map(_DECIMAL_COMMA.match, _sample_of(raw))) else " "
+    lines = re.sub(r"[#%].*", "", "\n".join(raw)).replace(",", comma)
+    rows = re.sub(r"[;|]", " ", lines).split("\n")
+
+    first = next((n for n, row in enumerate(rows[:_MAX_TITLE_LINES]) if _is_data(row)), None)
+    if first is None:
+        raise StreamdetError("it is text, but not two columns of numbers (I and Q)")
+    try:
+        table = np.loadtxt(rows[first:], ndmin=2)
+    except ValueError:
+        raise StreamdetError(_first_fault(rows, raw, first)) from None
+    heading = next((line for line in reversed(raw[:first]) if re.search(r"\w", line)), "")
+    i, q = _columns(heading, table)
+    return {"I and Q": Stored.of(table[:, i] + 1j * table[:, q])}
+
+
+def _sample_of(lines: list[str]) -> list[str]:
+    """Some lines without words, from which to tell the decimal mark."""
+    return list(islice((line for line in lines if not re.search(r"[#%a-df-zA-DF-Z]", line)), 100))
+
+
+def _is_data(row: str) -> bool:
+    try:
+        return bool([float(field) for field in row.split()])
+    except ValueError:
+        return False
+
+
+def _first_fault(rows: list[str], raw: list[str], first: int) -> str:
+    columns = len(rows[first].split())
+    for number in range(first, len(rows)):
+        if rows[number].strip() and (
+            len(rows[number].split()) != columns or not _is_data(rows[number])
+        ):
+            return (
+                f"line {number + 1} is {raw[number].strip()[:60]!r}, "
+                f"not {columns} number(s) as on line {first + 1}"
+            )
+    return "its lines are not all plain numbers"
+
+
+def _columns(heading: str, table: np.ndarray) -> tuple[int, int]:
+    """Which columns are I and Q: by the heading if it names them, or else the only two."""
+    count = table.shape[1]
+    fields = re.split(
+        r"[,;|\t]" if re.search(r"[,;|\t]", heading) else r"\s+", heading.strip("#% ")
+    )
+    names = [set(re.findall(r"[a-z]+", field.lower())[:1]) for field in fields]
+    while len(names) > count and not (names[0] and names[-1]):
+        names.pop(0 if names[-1] else -1)
+    i, q = ([n for n, name in enumerate(names) if name & known] for known in (_I_NAMES, _Q_NAMES))
+    if len(names) == count and len(i) == len(q) == 1:
+        return i[0], q[0]
+    counts_up = len(table) > 2 and bool((np.diff(table[:, 0]) > 0).all())
+    polar = any(name & {"phase", "angle"} for name in names)
+    if count - counts_up == 2 and not polar:
+        return count - 2, count - 1
+    if polar:
+        raise StreamdetError("its heading names a phase: convert the columns to I and Q")
+    if count - counts_up < 2:
+        raise StreamdetError(
+            "it holds one real value a pulse, and Doppler processing needs the phase: give I and Q"
+        )
+    raise StreamdetError(f"it has {count} columns: keep I and Q alone, or head them I and Q")
