@@ -1,0 +1,58 @@
+"""A bundle's calibration: the score that clutter passes at each rate, on the training seas."""
+
+from typing import Any
+
+import numpy as np
+
+from streamdet.errors import StreamdetError
+from streamdet.features.jit import kernel
+
+# Rarity is -log10 of the rate. The table is in steps of a quarter of a decade.
+RARITIES = np.arange(1, 25) / 4
+_MIN_EVENTS = 30
+
+
+def calibration_table(observation_s: float, clutter_scores: np.ndarray) -> dict[str, Any]:
+    """One entry of a manifest's calibration.
+
+    Past the rate that the scores can measure, the table goes on at the slope of its last decade.
+    """
+    scores = np.ravel(clutter_scores).astype(np.float64)
+    measured = RARITIES[len(scores) * 10**-RARITIES >= _MIN_EVENTS]
+    if len(measured) < 4:
+        raise StreamdetError(f"{len(scores)} clutter windows are too few to calibrate a model")
+    levels = np.quantile(scores, 1 - 10**-measured)
+    back = min(4, len(measured) - 1)
+    slope = (levels[-1] - levels[-1 - back]) / (back / 4)
+    levels = np.append(levels, levels[-1] + slope * (RARITIES[len(measured) :] - measured[-1]))
+    steps = np.maximum(np.diff(levels), 1e-3 * (levels[-1] - levels[0]) + 1e-4)  # no ties
+    levels = levels[0] + np.append(0, np.cumsum(steps))
+    return {
+        "observation_s": observation_s,
+        "windows": len(scores),
+        "scores": [round(float(level), 5) for level in levels],
+    }
+
+
+def calibrated_scores(calibration: list[dict[str, Any]], observation_s: float) -> np.ndarray:
+    """The scores at RARITIES for any observation, interpolated between the bundle's entries."""
+    if not calibration:
+        return RARITIES * np.log(10)  # what a true log-likelihood ratio cannot pass more often
+    try:
+        entries = sorted(calibration, key=lambda entry: entry["observation_s"])
+        known = np.log([entry["observation_s"] for entry in entries])
+        table = np.array([entry["scores"] for entry in entries], np.float64)
+        if table.shape[1:] != RARITIES.shape or not (np.diff(table) > 0).all():
+            raise ValueError(f"each entry needs {len(RARITIES)} rising scores")
+    except (KeyError, TypeError, ValueError) as error:
+        raise StreamdetError(f"the model's calibration is damaged: {error}") from None
+    return np.array([np.interp(np.log(observation_s), known, column) for column in table.T])
+
+
+@kernel
+def through(x: float, xs: np.ndarray, ys: np.ndarray) -> float:
+    """The broken line through the points (xs, ys) at x, carried on straight past both ends."""
+    k = 1
+    while k < len(xs) - 1 and x > xs[k]:
+        k += 1
+    return ys[k - 1] + (x - xs[k - 1]) * (ys[k] - ys[k - 1]) / (xs[k] - xs[k - 1])
