@@ -7,5 +7,6 @@ reaches its `.span_hops`. `fit_graph` and `fit_dccnn` return a network with `.sc
 
 from streamdet.training.graph.dccnn import fit_dccnn
 from streamdet.training.graph.network import fit_graph
+from streamdet.training.graph.recipe import fit
 
-__all__ = ["fit_dccnn", "fit_graph"]
+__all__ = ["fit", "fit_dccnn", "fit_graph"]
