@@ -11,6 +11,10 @@ from streamdet.pulses import Layout
 log = structlog.get_logger()
 
 
+class UnknownPrfError(StreamdetError):
+    """Neither the file nor the user states the PRF."""
+
+
 @dataclass(frozen=True)
 class Hints:
     """Each has the name of its command-line option."""
@@ -36,5 +40,5 @@ class Hints:
             if hint is not None and abs(fields.setdefault(name, hint) - hint) > 1e-4 * abs(hint):
                 log.warning(f"{option} is ignored: the file states its own", **{name: fields[name]})
         if "prf_hz" not in fields:
-            raise StreamdetError("it does not state its PRF: give it with --prf HZ")
+            raise UnknownPrfError("it does not state its PRF: give it with --prf HZ")
         return Layout(**fields)

@@ -42,7 +42,7 @@ def open_recording(path: str | os.PathLike[str], **hints: Any) -> Recording:
         if not recording.pulses:
             raise StreamdetError("it holds no pulses")
     except StreamdetError as error:
-        raise StreamdetError(f"{path}: {error}") from None
+        raise type(error)(f"{path}: {error}") from None
     except OSError as error:
         raise StreamdetError(f"{error.filename or path}: {error.strerror or error}") from None
     return replace(recording, name=Path(path).name)

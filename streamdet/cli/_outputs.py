@@ -1,0 +1,162 @@
+"""Where the results of `detect` go: the terminal, JSON lines, CSV, scores and pictures."""
+
+import csv
+import json
+import sys
+import zipfile
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import structlog
+
+from streamdet.cli._progress import progress
+from streamdet.cli._summary import Summary
+from streamdet.detection.messages import Message, describe
+from streamdet.detection.scan import Step
+from streamdet.errors import StreamdetError
+from streamdet.recordings import Recording
+from streamdet.recordings.drafts import replacing
+
+log = structlog.get_logger()
+
+CSV_COLUMNS = (
+    *("file", "end_pulse", "time", "cell", "range_m", "azimuth_deg", "velocity_mps"),
+    *("doppler_hz", "strength_db", "score", "threshold"),
+)
+_SCORE_ARRAYS = ("end_pulse", "score", "detected", "threshold", "live")
+_SCORES_VERSION = 1
+_PICTURE_SUFFIXES = (".png", ".pdf", ".svg")
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+class Outputs:
+    """Checks every path before the work starts. A file appears only when it is whole."""
+
+    def __init__(
+        self,
+        recordings: Sequence[Recording],
+        as_json: bool,
+        hits: bool,
+        table: Path | None,
+        scores: Path | None,
+        plot: Path | None,
+        doppler_sign: int,
+    ) -> None:
+        self._json, self._hits, self._doppler_sign = as_json, hits, doppler_sign
+        self._scores, self._plot = scores, plot
+        self._readable = not as_json and table != Path("-")
+        if as_json and table == Path("-"):
+            raise StreamdetError("--json and --csv - cannot both have stdout")
+        if plot and plot.suffix.lower() not in _PICTURE_SUFFIXES:
+            raise StreamdetError(f"--plot must end in one of {', '.join(_PICTURE_SUFFIXES)}")
+        for option, pattern in (("--scores", scores), ("--plot", plot)):
+            paths = [_named(pattern, recording) for recording in recordings] if pattern else []
+            if len(set(paths)) < len(paths):
+                raise StreamdetError(
+                    f"{option} needs a path for each file: put {{name}} in it, "
+                    "and give files of different names"
+                )
+            for path in paths:
+                _prepare(path, option)
+        self._files = ExitStack()
+        self._table = None if table is None else self._open_table(table)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._files.__exit__(*error)  # type: ignore[arg-type]
+
+    def take(self, recording: Recording, steps: Iterable[Step]) -> None:
+        summary, kept, picture = Summary(recording), [], None
+        if self._plot:
+            from streamdet.cli._picture import Picture
+
+            picture = Picture(recording)
+        if self._readable:
+            print(summary.heading())
+        with progress(recording.name, recording.pulses) as advance:
+            for step in steps:
+                self._report(recording, step, summary)
+                summary.add(step)
+                if self._scores:
+                    kept.append([getattr(step.decisions, name) for name in _SCORE_ARRAYS])
+                if picture:
+                    picture.add(step)
+                advance(step.pulses)
+        if not summary.rows:
+            log.warning(summary.why_none(), file=recording.name)
+        elif self._readable:
+            print(summary.text(), end="\n\n")
+        if self._scores:
+            _write_scores(_named(self._scores, recording), kept)
+        if picture and self._plot:
+            with replacing(_named(self._plot, recording)) as draft:
+                picture.save(draft)
+
+    def _report(self, recording: Recording, step: Step, summary: Summary) -> None:
+        announced = set(summary.confirmed)
+        for message in step.messages(recording.layout, self._doppler_sign):
+            is_hit = message["type"] == "detection"
+            if self._table and is_hit:
+                self._table.writerow({**message, "file": _as_text(recording.name)})
+            if self._json:
+                print(json.dumps({**message, "file": recording.name}))
+            elif self._readable and (self._hits if is_hit else _is_news(message, announced)):
+                print(f"  {describe(message)}")
+        sys.stdout.flush()
+
+    def _open_table(self, path: Path) -> "csv.DictWriter[str]":
+        file = sys.stdout
+        if path != Path("-"):
+            _prepare(path, "--csv")
+            draft = self._files.enter_context(replacing(path))
+            file = self._files.enter_context(draft.open("w", newline="", encoding="utf-8"))
+        table = csv.DictWriter(file, CSV_COLUMNS, extrasaction="ignore", lineterminator="\n")
+        table.writeheader()
+        return table
+
+
+def _is_news(track: Message, announced: set[int]) -> bool:
+    """A track's confirmation or its end, and not the updates in between."""
+    if not track["was_confirmed"] or (track["id"] in announced and track["state"] != "ended"):
+        return False
+    announced.add(track["id"])
+    return True
+
+
+def _as_text(name: str) -> str:
+    """A spreadsheet would run a name that starts like a formula."""
+    return f"'{name}" if name.startswith(_FORMULA_STARTS) else name
+
+
+def _named(pattern: Path, recording: Recording) -> Path:
+    return Path(str(pattern).replace("{name}", Path(recording.name).stem))
+
+
+def _prepare(path: Path, option: str) -> None:
+    """An earlier result of the same kind is replaced. Anything else may be somebody's data."""
+    if path.exists() and not (path.is_file() and _is_result(path, option)):
+        raise StreamdetError(f"{path} exists, and is not an earlier result of {option}")
+    path.parent.mkdir(parents=True, exist_ok=True)
+
+
+def _is_result(path: Path, option: str) -> bool:
+    with path.open("rb") as file:
+        head = file.read(4096)
+    if not head:
+        return True
+    if option == "--csv":
+        return head.startswith(",".join(CSV_COLUMNS).encode())
+    if option == "--scores":
+        return zipfile.is_zipfile(path) and b"end_pulse.npy" in head
+    return b"streamdet" in path.read_bytes()  # a picture names its maker
+
+
+def _write_scores(path: Path, steps: list[list[np.ndarray]]) -> None:
+    columns = map(np.concatenate, zip(*steps, strict=True))
+    with replacing(path) as draft, draft.open("wb") as file:
+        np.savez(file, **dict(zip(_SCORE_ARRAYS, columns, strict=True)), version=_SCORES_VERSION)

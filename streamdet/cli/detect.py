@@ -1,0 +1,67 @@
+"""`streamdet detect`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from streamdet.cli._files import file_options, files_argument, open_files
+from streamdet.cli._options import detector_options, given
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from streamdet.detection.scan import Step
+    from streamdet.recordings import Recording
+
+_OUTPUT = click.Path(dir_okay=False, path_type=Path)
+_STEP_S = 2.048  # how often results and progress appear, in radar time
+
+
+@click.command()
+@files_argument
+@detector_options
+@click.option("--json", "as_json", is_flag=True, help="Print each detection and track as JSON.")
+@click.option("--hits", is_flag=True, help="Print every detection, not only the tracks.")
+@click.option("--csv", type=_OUTPUT, metavar="OUT.csv", help="Write the detections (- is stdout).")
+@click.option("--scores", type=_OUTPUT, metavar="OUT.npz", help="Write every score.")
+@click.option("--plot", type=_OUTPUT, metavar="OUT.png", help="Draw a range-time picture.")
+@click.option(
+    "--doppler-sign",
+    type=click.Choice([1, -1]),
+    default=1,
+    help="-1 if an approaching target has negative Doppler.",
+)
+@file_options
+def command(
+    files: tuple[Path, ...],
+    hints: dict[str, Any],
+    as_json: bool,
+    hits: bool,
+    csv: Path | None,
+    scores: Path | None,
+    plot: Path | None,
+    doppler_sign: int,
+    **options: Any,
+) -> None:
+    """Find targets in recordings, as the daemon would.
+
+    Each file is a stream of its own. With several, put {name} in the paths of --scores and --plot.
+    """
+    from streamdet.cli._outputs import Outputs
+
+    recordings = open_files(files, hints)
+    with Outputs(recordings, as_json, hits, csv, scores, plot, doppler_sign) as outputs:
+        for recording in recordings:
+            outputs.take(recording, steps_of(recording, given(**options)))
+
+
+def steps_of(recording: "Recording", options: dict[str, Any]) -> "Iterator[Step]":
+    """All the work on one file. `options` are the detector's."""
+    from streamdet.detection.detector import Detector
+    from streamdet.detection.scan import scan
+    from streamdet.recordings.recording import chunk_pulses
+
+    layout = recording.layout
+    block_pulses = min(layout.pulses(_STEP_S), chunk_pulses(layout))
+    return scan(recording.blocks(block_pulses), Detector(layout, **options))

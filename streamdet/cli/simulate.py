@@ -1,0 +1,113 @@
+"""`streamdet simulate`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from streamdet.cli._options import pol_option
+from streamdet.errors import StreamdetError
+
+if TYPE_CHECKING:
+    from streamdet.pulses import Layout
+    from streamdet.recordings import Recording
+    from streamdet.recordings.simulator import Target
+
+_SEAS = ("noise", "calm", "swell", "moderate", "spiky", "rough", "random")
+_TARGET_FORM = "CELL[:SCR_DB[:SPEED_MPS]]"
+_DEFAULT_SCR_DB = 5.0
+
+
+@click.command(context_settings={"show_default": True})
+@click.argument("out", type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--sea", type=click.Choice(_SEAS, case_sensitive=False), default="moderate")
+@click.option("--seconds", type=click.FloatRange(0, 1e6, min_open=True), default=131.072)
+@click.option(
+    "--target",
+    "targets",
+    multiple=True,
+    metavar=_TARGET_FORM,
+    help="A target's first cell, its power over the clutter, and its speed towards the radar. "
+    "Repeat it for more. `none` leaves the sea empty.  [default: the middle cell, 5 dB, afloat]",
+)
+@click.option("--seed", type=click.IntRange(0), default=0)
+@click.option("--cells", type=int, default=14)
+@pol_option
+@click.option("--prf", type=float, metavar="HZ", default=1000.0)
+@click.option("--spacing", type=float, metavar="METRES", default=15.0)
+@click.option("--carrier", type=float, metavar="HZ", default=9.39e9)
+@click.option("--first-range", type=float, metavar="METRES", default=2500.0)
+@click.option("--force", is_flag=True, help="Replace OUT if it exists.")
+def command(
+    out: Path,
+    sea: str,
+    seconds: float,
+    targets: tuple[str, ...],
+    seed: int,
+    force: bool,
+    **radar: Any,
+) -> None:
+    """Write a simulated dwell with its truth: OUT.cdf (IPIX's layout) or OUT.sigmf-meta."""
+    import numpy as np
+
+    from streamdet.pulses import POLARIZATIONS, Layout
+    from streamdet.recordings.simulator import Sea, simulate
+
+    if out.suffix.lower() not in (".cdf", ".nc", ".sigmf-meta", ".sigmf-data"):
+        raise StreamdetError(f"{out}: the name must end in .cdf or .sigmf-meta")
+    if out.exists() and not force:
+        raise StreamdetError(f"{out} exists already: --force replaces it")
+    layout = Layout(
+        prf_hz=radar["prf"],
+        cells=radar["cells"],
+        pols=radar["pol"] or POLARIZATIONS,
+        first_range_m=radar["first_range"],
+        spacing_m=radar["spacing"],
+        carrier_hz=radar["carrier"],
+    )
+    water = Sea.random(np.random.default_rng(seed)) if sea == "random" else Sea.preset(sea)
+    middle = str((layout.cells + 1) // 2)
+    drawn = [_target(text, layout) for text in targets or [middle] if text.lower() != "none"]
+    _write(out, simulate(water, drawn, layout, seconds, seed), force)
+    click.echo(
+        f"{out}: {seconds:g} s of {sea} sea, {layout.cells} cells, "
+        f"{','.join(layout.pols)}, {len(drawn)} target(s)"
+    )
+
+
+def _target(text: str, layout: "Layout") -> "Target":
+    from streamdet.recordings.simulator import Target
+
+    try:
+        numbers = [float(part) for part in text.split(":")]
+        cell, scr_db, speed_mps = numbers + [_DEFAULT_SCR_DB, 0.0][len(numbers) - 1 :]
+    except ValueError:
+        raise StreamdetError(f"--target must be {_TARGET_FORM} or none, not {text!r}") from None
+    if not (1 <= cell <= layout.cells and abs(scr_db) <= 100 and abs(speed_mps) <= 100):
+        raise StreamdetError(
+            f"--target {text}: the cell must be from 1 to {layout.cells}, "
+            "and the power and speed within 100 dB and 100 m/s"
+        )
+    return Target.in_cell(cell, layout, scr_db=scr_db, speed_mps=speed_mps)
+
+
+def _write(out: Path, recording: "Recording", force: bool) -> None:
+    from streamdet.cli._progress import progress
+    from streamdet.recordings.ipix_writer import write_ipix
+    from streamdet.recordings.sigmf import SigmfWriter
+
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with progress(out.name, recording.pulses) as advance:
+
+        def source() -> Any:
+            for block in recording.source():
+                yield block
+                advance(len(block.samples))
+
+        if out.suffix.startswith(".sigmf"):
+            with SigmfWriter(out, truth=recording.truth, overwrite=force) as writer:
+                for block in source():
+                    writer.write(block)
+        else:
+            write_ipix(out, replace(recording, source=source))
