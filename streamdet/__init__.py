@@ -8,16 +8,20 @@ if TYPE_CHECKING:
     from streamdet.detection.detector import Detector
     from streamdet.errors import StreamdetError
     from streamdet.pulses import Block, Layout
+    from streamdet.service.sender import FeedSender
+    from streamdet.service.subscriber import Subscriber
 
-__all__ = ["Block", "Decisions", "Detector", "Layout", "StreamdetError"]
+__all__ = ["Block", "Decisions", "Detector", "FeedSender", "Layout", "StreamdetError", "Subscriber"]
 
 # Loaded on first use, so that `--help` and a subscriber do not wait for Numba.
 _HOMES = {
     "Block": "pulses",
     "Decisions": "detection.decisions",
     "Detector": "detection.detector",
+    "FeedSender": "service.sender",
     "Layout": "pulses",
     "StreamdetError": "errors",
+    "Subscriber": "service.subscriber",
 }
 
 

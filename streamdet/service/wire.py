@@ -1,6 +1,6 @@
 """The feed's and the output's messages, to and from frames of bytes. See docs/wire-format.md."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -77,9 +77,9 @@ def decode_samples(frame: bytes | memoryview, layout: Layout, sample_type: str) 
         raise StreamdetError(
             f"sample_type must be one of {', '.join(SAMPLE_TYPES)}, not {sample_type!r:.40}"
         )
-    part = np.dtype(SAMPLE_TYPES[sample_type])
+    value = np.dtype(SAMPLE_TYPES[sample_type])
     pols = len(layout.pols)
-    pulses, extra = divmod(len(frame), 2 * part.itemsize * pols * layout.cells)
+    pulses, extra = divmod(len(frame), 2 * value.itemsize * pols * layout.cells)
     if extra or not pulses:
         raise StreamdetError(
             f"{len(frame)} bytes of samples are not whole pulses of "
@@ -89,8 +89,25 @@ def decode_samples(frame: bytes | memoryview, layout: Layout, sample_type: str) 
         raise StreamdetError(
             f"a block is over the limit of {MAX_BLOCK_PULSES} pulses or {MAX_FRAME_BYTES >> 20} MiB"
         )
-    parts = np.frombuffer(frame, part).astype(np.float32)
+    parts = np.frombuffer(frame, value).astype(np.float32)
     return parts.view(np.complex64).reshape(pulses, pols, layout.cells)
+
+
+def part(block: Block, start: int, stop: int | None = None) -> Block:
+    """Some of a block's pulses, by their index in it."""
+    return Block(
+        block.layout,
+        block.samples[start:stop],
+        block.first_pulse + start,
+        None if block.time is None else block.time + start / block.layout.prf_hz,
+        None if block.azimuth_deg is None else block.azimuth_deg[start:stop],
+    )
+
+
+def pieces(block: Block, most_pulses: int) -> Iterator[Block]:
+    """The block, cut into blocks of at most so many pulses."""
+    for start in range(0, len(block.samples), most_pulses):
+        yield part(block, start, start + most_pulses)
 
 
 def encode_message(topic: str, message: dict[str, Any]) -> list[bytes]:

@@ -1,0 +1,45 @@
+"""`streamdet replay`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from streamdet.cli._files import file_options, files_argument, open_files
+from streamdet.cli._options import given
+from streamdet.cli._service import flags, speed_option
+
+if TYPE_CHECKING:
+    from streamdet.service.process import Requests
+
+
+@click.command()
+@files_argument
+@flags("feed")
+@speed_option
+@click.option("--loop", is_flag=True, help="Start again after the last file, until stopped.")
+@file_options
+@flags("key", "allowed-keys", "allow-insecure")
+def command(
+    files: tuple[Path, ...],
+    hints: dict[str, Any],
+    speed: float,
+    loop: bool,
+    feed: str | None,
+    **access: Any,
+) -> None:
+    """Play recordings as a radar's feed, each as a new stream.
+
+    The first block waits until a daemon is listening.
+    """
+    from streamdet.service.process import supervise
+
+    def play(requests: "Requests") -> None:
+        from streamdet.service.replay import replay
+        from streamdet.service.sender import FeedSender
+
+        recordings = open_files(files, hints)
+        with FeedSender(**given(endpoint=feed, **access)) as sender:
+            replay(recordings, sender, requests.stop, speed=speed, loop=loop, progress=True)
+
+    supervise(play)

@@ -1,0 +1,42 @@
+"""`streamdet run`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from streamdet.cli._options import detector_options, geometry_options, given
+from streamdet.cli._service import feed_flags, flags
+
+if TYPE_CHECKING:
+    from streamdet.service.process import Requests
+
+
+@click.command()
+@flags("config", "feed", "publish", "http")
+@detector_options
+@geometry_options
+@feed_flags
+@flags("allowed-keys", "token-file", "allow-insecure", "doppler-sign", "stale-after", "max-lag")
+@flags("nmea", "asterix", "asterix-sac", "asterix-sic", "detection-log", "detection-log-mb")
+@flags("log-format", "log-level")
+def command(config: Path | None, **options: Any) -> None:
+    """Run the daemon: a radar's feed in, detections and tracks out.
+
+    SIGHUP reads the settings file again. SIGTERM and Ctrl-C stop it.
+    """
+    from streamdet.service.process import supervise
+
+    supervise(lambda requests: _serve(config, given(**options), requests), reloads=True)
+
+
+def _serve(config: Path | None, options: dict[str, Any], requests: "Requests") -> None:
+    from streamdet.logs import configure_logs
+    from streamdet.service.daemon import Daemon
+    from streamdet.service.local import LocalEngine
+    from streamdet.settings import load_settings
+
+    settings = load_settings(config, options)
+    configure_logs(settings.log_format, settings.log_level, limit_repeats=True)
+    with Daemon(settings, LocalEngine(), lambda: load_settings(config, options)) as daemon:
+        daemon.run(requests)

@@ -1,0 +1,162 @@
+"""The receiving end of the feed: a socket in, checked and ordered blocks out."""
+
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import structlog
+import zmq
+from zmq.utils.monitor import recv_monitor_message
+
+from streamdet.errors import StreamdetError
+from streamdet.pulses import Block
+from streamdet.service.access import client_socket, connect
+from streamdet.service.gnuradio import GnuRadioDecoder
+from streamdet.service.sequence import Sequencer
+from streamdet.service.status import Counters
+from streamdet.service.wire import decode_block
+from streamdet.settings import Settings
+
+log = structlog.get_logger()
+
+_QUEUE_MESSAGES = 2000
+_HANDSHAKE_FAILED = (
+    zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL
+    | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
+    | zmq.EVENT_HANDSHAKE_FAILED_AUTH
+)
+_EVENTS = (
+    zmq.EVENT_HANDSHAKE_SUCCEEDED
+    | zmq.EVENT_DISCONNECTED
+    | zmq.EVENT_CONNECT_RETRIED
+    | _HANDSHAKE_FAILED
+)
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """A block, and how it came."""
+
+    stream: str
+    epoch: int  # changes with the stream, its geometry, or a restart of its numbering
+    block: Block
+    received_s: float  # on time.monotonic()
+    decode_s: float
+
+
+class Feed:
+    """Malformed, repeated and missing data are counted here and go no further."""
+
+    def __init__(self, settings: Settings, counters: Counters) -> None:
+        self.problem: str | None = None  # why the latest message or connection was of no use
+        self._heard_s = -math.inf  # when any message last came, on time.monotonic()
+        self._latest: Arrival | None = None
+        self._settings, self._counters = settings, counters
+        self._sequencer = Sequencer(counters)
+        self._complete = lru_cache(maxsize=8)(settings.complete)
+        native, pushed = (settings.feed_format == name for name in ("streamdet", "gnuradio-push"))
+        self._gnuradio = None if native else GnuRadioDecoder(settings.stated_layout())
+        key = settings.key if settings.feed_key else None
+        self._socket = client_socket(zmq.PULL if pushed else zmq.SUB, key, settings.feed_key)
+        self._socket.rcvhwm = _QUEUE_MESSAGES
+        # A radar that loses power closes nothing, and only heartbeats reveal it.
+        self._socket.heartbeat_ivl, self._socket.heartbeat_timeout = 1000, 4000
+        if not pushed:
+            self._socket.subscribe(b"")
+        self._events = self._socket.get_monitor_socket(_EVENTS)
+        self._poller = zmq.Poller()
+        self._poller.register(self._socket, zmq.POLLIN)
+        self._connected = self._broken = False
+        self._dropped_s: float | None = None
+
+    def connect(self) -> None:
+        connect(self._socket, self._settings.feed)
+
+    def receive(self, timeout_s: float) -> Iterator[Arrival]:
+        """Everything that is waiting, so that no backlog can hide in ZeroMQ's queue."""
+        timeout_ms = round(1000 * timeout_s)
+        for _ in range(2 * _QUEUE_MESSAGES):  # bounded, so that a flood cannot hold the caller
+            if not self._poller.poll(timeout_ms):
+                return
+            timeout_ms = 0
+            self._heard_s = received_s = time.monotonic()
+            if arrival := self._accept(self._socket.recv_multipart(), received_s):
+                yield arrival
+
+    def _accept(self, frames: list[bytes], received_s: float) -> Arrival | None:
+        try:
+            if self._gnuradio is not None:
+                self.maintain()  # untagged samples do not show that the connection was new
+            stream, block = (self._gnuradio or decode_block)(frames)
+        except StreamdetError as error:
+            self._counters.messages_malformed += 1
+            self.problem = str(error)
+            log.warning("dropped a malformed message", cause=self.problem)
+            return None
+        fresh = self._sequencer.admit(stream, self._with_settings(block))
+        if fresh is None:
+            self.problem = "the blocks repeat pulse numbers that have already come"
+            return None
+        self.problem = None
+        decode_s = time.monotonic() - received_s
+        self._latest = Arrival(stream, self._sequencer.epoch, fresh, received_s, decode_s)
+        return self._latest
+
+    def _with_settings(self, block: Block) -> Block:
+        azimuth_deg = block.azimuth_deg
+        if azimuth_deg is None and self._settings.azimuth is not None:
+            azimuth_deg = np.full(len(block.samples), self._settings.azimuth, np.float32)
+        layout = self._complete(block.layout)
+        return Block(layout, block.samples, block.first_pulse, block.time, azimuth_deg)
+
+    def trouble(self, stale_after_s: float) -> str | None:
+        """The status's state, unless usable blocks are coming."""
+        now_s, latest = time.monotonic(), self._latest
+        if latest is not None:
+            block_s = len(latest.block.samples) / latest.block.layout.prf_hz
+            if now_s - latest.received_s < stale_after_s + block_s:
+                return None
+        if now_s - self._heard_s < stale_after_s:
+            return "bad feed"
+        return "no feed" if latest is None else "stale feed"
+
+    def maintain(self) -> None:
+        """Follows the connection's fortunes. Call it about once a second."""
+        while self._events.poll(0):
+            self._note(recv_monitor_message(self._events)["event"])
+        # ZeroMQ retries a broken connection, but gives up for good after an oversized frame
+        # or a refused handshake.
+        if self._dropped_s is not None and time.monotonic() - self._dropped_s > 0.5:
+            self._dropped_s = None
+            if self.problem is None:
+                self._counters.messages_malformed += 1
+                self.problem = "a frame is over the limit of 64 MiB, or is not ZeroMQ's"
+                log.warning("dropped the connection", cause=self.problem)
+            self._socket.disconnect(self._settings.feed)
+            self.connect()
+
+    def _note(self, event: int) -> None:
+        if event == zmq.EVENT_HANDSHAKE_SUCCEEDED:
+            self._connected, self.problem = True, None
+            if self._broken and self._gnuradio is not None:
+                self._gnuradio.restart()
+            log.info("connected to the feed", feed=self._settings.feed)
+        elif event == zmq.EVENT_CONNECT_RETRIED:
+            self._dropped_s = None
+        elif event == zmq.EVENT_DISCONNECTED:
+            self._dropped_s = time.monotonic()
+            if self._connected:
+                self._connected, self._broken = False, True
+                self._counters.disconnects += 1
+                log.warning("the feed's connection closed", feed=self._settings.feed)
+        else:
+            self.problem = "the handshake failed: check feed, feed-format, key and feed-key"
+            log.warning("cannot join the feed", cause=self.problem)
+
+    def close(self) -> None:
+        self._socket.disable_monitor()
+        self._events.close(0)
+        self._socket.close()

@@ -1,0 +1,209 @@
+"""The daemon's settings: one validated TOML file, overridden by flags of the same names."""
+
+import tomllib
+from collections.abc import Iterable, Mapping
+from dataclasses import fields, replace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+
+from streamdet.detection.choices import check_pfa, observation_hops
+from streamdet.detection.zones import Zone
+from streamdet.errors import StreamdetError
+from streamdet.pulses import HOP_S, UNKNOWN_POLARIZATION, Layout
+from streamdet.service.address import split_address
+from streamdet.service.endpoints import DEFAULT_FEED, DEFAULT_PUBLISH, checked_endpoint
+
+# What SIGHUP may change. The rest belongs to open sockets and files.
+RELOADABLE = frozenset(
+    {"model", "pfa", "observation", "pol", "threads", "zone", "doppler_sign"}
+    | {"max_lag", "stale_after"}
+)
+_PATHS = ("key", "feed_key", "allowed_keys", "token_file", "detection_log")
+
+
+def _polarizations(value: Any) -> Any:
+    names = value.replace(",", " ").split() if isinstance(value, str) else value
+    return [str(name).upper() for name in names] if isinstance(names, list | tuple) else names
+
+
+def _observation(seconds: float) -> float:
+    return round(observation_hops(seconds) * HOP_S, 3)
+
+
+def _address(value: Any) -> str:
+    split_address(str(value))
+    return str(value)
+
+
+Endpoint = Annotated[str, BeforeValidator(lambda value: checked_endpoint(str(value)))]
+Address = Annotated[str, BeforeValidator(_address)]
+Polarizations = Annotated[tuple[str, ...], BeforeValidator(_polarizations), Field(min_length=1)]
+
+
+class Settings(BaseModel):
+    """Each is explained in examples/streamdet.toml, where a name has hyphens as its flag does."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    model: str = "default"
+    pfa: Annotated[float, AfterValidator(check_pfa)] = 1e-3
+    observation: Annotated[float, AfterValidator(_observation)] = 0.512
+    pol: Polarizations | None = None
+    threads: int = Field(1, ge=1, le=256)
+    zone: tuple[Zone, ...] = ()
+
+    feed: Endpoint = DEFAULT_FEED
+    feed_format: Literal["streamdet", "gnuradio-pub", "gnuradio-push"] = "streamdet"
+    stale_after: float = Field(2.0, ge=0.1, le=3600)
+    max_lag: float = Field(2.0, ge=0.05, le=600)
+
+    prf: float | None = None
+    cells: int | None = None
+    feed_pol: Polarizations | None = None
+    first_range: float | None = None
+    spacing: float | None = None
+    carrier: float | None = None
+    azimuth: float | None = Field(None, ge=0, le=360)
+    beamwidth: float | None = None
+    latitude: float | None = None
+    longitude: float | None = None
+    doppler_sign: Literal[1, -1] = 1
+
+    publish: Endpoint = DEFAULT_PUBLISH
+    http: Address | None = None
+    nmea: Address | None = None
+    asterix: Address | None = None
+    asterix_sac: int = Field(0, ge=0, le=255)
+    asterix_sic: int = Field(1, ge=0, le=255)
+    detection_log: Path | None = None
+    detection_log_mb: float = Field(100.0, ge=0.001)
+    log_format: Literal["auto", "text", "json"] = "auto"
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    key: Path | None = None
+    feed_key: Path | None = None
+    allowed_keys: Path | None = None
+    token_file: Path | None = None
+    allow_insecure: bool = False
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        stated = {"prf": self.prf, "cells": self.cells, "feed-pol": self.feed_pol}
+        if self.feed_format == "streamdet":
+            if unused := [name for name, value in stated.items() if value is not None]:
+                raise ValueError(
+                    f"{unused[0]} is for a GNU Radio feed: set feed-format, or remove it"
+                )
+        elif self.prf is None or self.cells is None:
+            raise ValueError("a GNU Radio feed does not describe itself: set prf and cells")
+        if (self.latitude is None) != (self.longitude is None):
+            raise ValueError("set both latitude and longitude, or neither")
+        if self.key is not None and self.feed_key is None and self.allowed_keys is None:
+            raise ValueError("key alone protects nothing: set allowed-keys, feed-key or both")
+        self.stated_layout()
+        return self
+
+    def stated_layout(self) -> Layout:
+        """The geometry in the settings. For a feed that describes itself, only a check."""
+        prf_hz = 1000.0 if self.prf is None else self.prf
+        cells = 1 if self.cells is None else self.cells
+        return self.complete(Layout(prf_hz, cells, self.feed_pol or (UNKNOWN_POLARIZATION,)))
+
+    def complete(self, layout: Layout) -> Layout:
+        """The layout, with what it leaves unstated taken from the settings."""
+        ours = {
+            "first_range_m": self.first_range,
+            "spacing_m": self.spacing,
+            "carrier_hz": self.carrier,
+            "beamwidth_deg": self.beamwidth,
+            "latitude_deg": self.latitude,
+            "longitude_deg": self.longitude,
+        }
+        missing: dict[str, Any] = {k: v for k, v in ours.items() if getattr(layout, k) is None}
+        return replace(layout, **missing)
+
+    def changed(self, other: "Settings") -> set[str]:
+        """The names whose values differ."""
+        return {name for name, value in self if getattr(other, name) != value}
+
+
+def load_settings(path: Path | None = None, flags: Mapping[str, Any] | None = None) -> Settings:
+    """The file's settings, if there is one, with the flags' on top."""
+    in_file = {} if path is None else _read(path)
+    flags = flags or {}
+    try:
+        return Settings(**{**in_file, **flags})
+    except ValidationError as errors:
+        error = errors.errors()[0]
+        cause = error["msg"].removeprefix("Value error, ")
+        if not error["loc"]:
+            raise StreamdetError(cause) from None
+        name = " ".join(str(p + 1) if isinstance(p, int) else spelled(p) for p in error["loc"])
+        place = f"--{name}" if error["loc"][0] in flags else f"{path}: {name}"
+        if error["type"] != "value_error":
+            cause = f"{cause.replace('Input should', 'must')}, not {error['input']!r:.60}"
+        raise StreamdetError(f"{place}: {cause}") from None
+
+
+def spelled(name: str) -> str:
+    """A setting's name as its flag spells it."""
+    return name.replace("_", "-")
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        table = tomllib.loads(path.read_text("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise StreamdetError(f"{path} is not UTF-8 text: save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise StreamdetError(f"{path} is not valid TOML: {error}") from None
+    values = _known(table, Settings.model_fields, f"{path}")
+    if "zone" in values:
+        values["zone"] = _zones(values["zone"], path)
+    # The daemon's working folder is an accident of how it was started.
+    for name, value in values.items():
+        if isinstance(value, str) and (name in _PATHS or (name == "model" and "/" in value)):
+            values[name] = str(path.parent / Path(value).expanduser())
+    return values
+
+
+def _zones(tables: Any, path: Path) -> list[dict[str, Any]]:
+    if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
+        raise StreamdetError(f"{path}: start each zone with a line [[zone]]")
+    names = [field.name for field in fields(Zone)]
+    for key in (key for table in tables for key in table):
+        if key.replace("-", "_") in Settings.model_fields.keys() - names:
+            raise StreamdetError(f"{path}: move {key} above the first [[zone]]")
+    return [_known(table, names, f"{path}: zone {n}") for n, table in enumerate(tables, 1)]
+
+
+def _known(table: dict[str, Any], names: Iterable[str], place: str) -> dict[str, Any]:
+    """The table under its Python names. An unknown key is an error that names the nearest one."""
+    values: dict[str, Any] = {}
+    for key, value in table.items():
+        name = key.replace("-", "_")
+        if name in values:
+            raise StreamdetError(f"{place}: {key} is set twice")
+        if isinstance(value, dict) and name != "zone":
+            raise StreamdetError(f"{place}: remove the line [{key}]; settings have no sections")
+        if name not in names:
+            (nearest,) = get_close_matches(name.lower(), list(names), 1, cutoff=0)
+            raise StreamdetError(
+                f"{place}: unknown setting {key!r}; the nearest is {spelled(nearest)!r}"
+            )
+        if isinstance(value, bool) != (name == "allow_insecure"):
+            wanted = "cannot be true or false" if isinstance(value, bool) else "is true or false"
+            raise StreamdetError(f"{place}: {key} {wanted}")
+        values[name] = value
+    return values
