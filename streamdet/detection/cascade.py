@@ -10,10 +10,13 @@ from streamdet.features.front import FrontEnd
 from streamdet.features.six import NAMES, Settings, SixFeatures, model_inputs
 from streamdet.pulses import Layout
 
+_NO_EVIDENCE = -1e4
+
 
 class Scorer:
-    """The forest's log-odds for each polarization, averaged over the usable ones.
+    """The log of the forest's odds, averaged over the usable polarizations.
 
+    Averaging odds, not their logs, keeps a target that shows in one polarization only.
     A bundle holds one forest for each window it was trained on, and the nearest one serves.
     """
 
@@ -35,7 +38,7 @@ class Scorer:
         self._inputs = model_inputs(self._features.values(front), self._observation_s)
 
     def score(self, front: FrontEnd, usable: np.ndarray) -> np.ndarray:
-        log_odds = np.zeros(usable.shape, np.float32)
+        log_odds = np.full(usable.shape, _NO_EVIDENCE, np.float32)
 
         def run(cells: slice) -> None:
             rows = self._inputs[cells][usable[cells]]
@@ -43,4 +46,5 @@ class Scorer:
                 log_odds[cells][usable[cells]] = self._session.run(None, {"features": rows})[0]
 
         front.tiles.each(run)
-        return log_odds.sum(axis=1) / np.maximum(usable.sum(axis=1, dtype=np.float32), 1)
+        count = np.maximum(usable.sum(axis=1, dtype=np.float32), 1)
+        return np.logaddexp.reduce(log_odds, axis=1) - np.log(count)

@@ -28,8 +28,8 @@ class Settings:
 
     time_window_s: float = 0.125
     lag_window_s: float = 0.255
-    sigma: float = 1.0
-    points: int = 3  # K, the strongest points kept in each column
+    sigma: float = 10.0
+    points: int = 2  # K, the strongest points kept in each column
 
     def __post_init__(self) -> None:
         windows = 0.03 <= self.time_window_s <= 0.5 and 0.1 <= self.lag_window_s <= 0.5

@@ -19,6 +19,10 @@ from streamdet.training.cascade.learners import (
 Splits = list[tuple[np.ndarray, np.ndarray]]
 
 
+class TooFewExamples(StreamdetError):
+    """Some fold would leave no target or no clutter to learn from."""
+
+
 @dataclass(frozen=True)
 class GcForest:
     """A fitted deep forest on any feature matrix.
@@ -91,7 +95,7 @@ def _splits(y: np.ndarray, folds: np.ndarray, most: int) -> Splits:
         splits = list(StratifiedGroupKFold(min(most, len(names))).split(y, y, folds))
         if all(0 < y[train].mean() < 1 for train, _ in splits):
             return [(train, test) for train, test in splits if len(test)]
-    raise StreamdetError("the cascade needs targets and clutter in two or more folds each")
+    raise TooFewExamples("the cascade needs targets and clutter in two or more folds each")
 
 
 def _scan(learner: Learner, panes: np.ndarray) -> np.ndarray:

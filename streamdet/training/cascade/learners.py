@@ -36,10 +36,10 @@ class Sizes:
     """How large a deep forest is, and when it stops growing."""
 
     trees: int = 50  # in each forest, and rounds of boosting
-    leaves: int = 48  # at most, in a forest's tree
-    depth: int = 8
+    leaves: int = 40  # at most, in a forest's tree
+    depth: int = 6
     boosted_depth: int = 4
-    rows_per_tree: int = 20_000
+    rows_per_tree: int = 12_000
     panes: tuple[tuple[str, int], ...] = PAPER_PANES  # (kind, width); empty for no scanning
     pool: int = 2  # neighbouring pane positions averaged together
     folds: int = 3
