@@ -126,6 +126,8 @@ _COLUMNS = {
         ("state", "{}"),
         ("pfa", "pfa {:.1e}"),
         ("realised_pfa", "realised {:.1e}"),
+        ("latency_ms", "latency {:.1f} ms"),
+        ("cpu_percent", "cpu {:.0f} %"),
     ),
 }
 
@@ -134,7 +136,18 @@ def describe(message: Mapping[str, Any]) -> str:
     """One readable line for a map with a `type`. Unknown values are left out."""
     columns = _COLUMNS.get(message["type"], ())
     words = [form.format(message[key]) for key, form in columns if message.get(key) is not None]
+    if message["type"] == "status":
+        words += _troubles(message)
     return "  ".join([_when(message), f"{message['type']:<9}", *words]).strip()
+
+
+def _troubles(status: Mapping[str, Any]) -> list[str]:
+    counters = status.get("counters", {})
+    lost = sum(counters.get(f"pulses_{how}", 0) for how in ("missed", "skipped", "refused"))
+    words = [f"{lost} pulses lost"] if lost else []
+    if status.get("state") != "detecting" and status.get("detail"):
+        words.append(f"({status['detail']})")
+    return words
 
 
 def _when(message: Mapping[str, Any]) -> str:

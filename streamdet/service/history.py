@@ -25,6 +25,7 @@ MAX_KEPT_VALUES = 2**21
 MAX_SENT_ROWS = 128  # with the next, bounds how long one answer holds the interpreter
 MAX_SENT_VALUES = 2**16
 MAX_COLUMNS = 512
+MAX_BINS = 640
 MAX_WATCHED_CELLS = 4
 MAX_TRACKS = 200
 WATCH_S = 3.0
@@ -155,7 +156,7 @@ def _spectrum_codes(spectrum_db: np.ndarray | None) -> list[Any] | None:
     if spectrum_db is None:
         return None
     finite = np.nan_to_num(spectrum_db, nan=-300, posinf=300, neginf=-300)
-    pooled = np.maximum.reduceat(finite, np.arange(0, len(finite), -(-len(finite) // 2048)))
+    pooled = np.maximum.reduceat(finite, np.arange(0, len(finite), -(-len(finite) // MAX_BINS)))
     peak_db = float(pooled.max())
     codes = np.minimum((peak_db - pooled) * DB_STEPS, 255).astype(np.uint8)
     return [round(peak_db, 1), b64encode(codes.tobytes()).decode()]

@@ -60,7 +60,7 @@ class WebServer:
     def __init__(self, address: str, token: str | None, routes: Mapping[str, Route]) -> None:
         host, port = split_address(address)
         try:
-            sockets = bind_sockets(port, host)
+            sockets = bind_sockets(port, None if host == "*" else host)
         except (OSError, UnicodeError) as error:
             raise StreamdetError(f"cannot serve the page on {address}: {error}") from None
         shown = f"[{host}]" if ":" in host else host
