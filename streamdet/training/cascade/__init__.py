@@ -1,7 +1,7 @@
 """The `cascade` recipe: the deep-forest paper's gcForest on its six features."""
 
-from streamdet.training.cascade.graph import export
 from streamdet.training.cascade.forest import GcForest
+from streamdet.training.cascade.graph import export
 from streamdet.training.cascade.learners import Sizes
 from streamdet.training.cascade.recipe import fit
 
