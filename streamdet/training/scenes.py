@@ -103,8 +103,10 @@ def same_dwell(one: str, other: str) -> bool:
 def dwell_scene(opener: Opener, truth: Truth) -> Scene:
     """A whole recording, with the targets that are in it."""
     recording = opener()
-    source = partial(_recorded, opener, truth)
-    return Scene(recording.name, identity(recording), recording.layout, recording.pulses, source)
+    # A recorded stream may start at any pulse and have gaps, which its stored length leaves out.
+    edges = [(block.first_pulse, block.end_pulse) for block in recording.blocks()]
+    start, stop, source = edges[0][0], edges[-1][1], partial(_recorded, opener, truth)
+    return Scene(recording.name, identity(recording), recording.layout, stop - start, source, start)
 
 
 def _recorded(opener: Opener, truth: Truth) -> tuple[Iterable[Block], Truth]:

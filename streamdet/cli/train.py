@@ -1,0 +1,70 @@
+"""`streamdet train`: a model bundle from a user's own recordings."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from streamdet.cli._labels import effort_option, labelled_files, seed_option
+from streamdet.cli._options import pol_option
+
+if TYPE_CHECKING:
+    from streamdet.training.labelling import Labelled
+
+
+@click.command("train")
+@click.option(
+    "--out", required=True, type=click.Path(path_type=Path), help="The bundle's new folder."
+)
+@click.option(
+    "--recipe",
+    type=click.Choice(["cascade", "graph", "default", "cfar"]),
+    default="cascade",
+    show_default=True,
+)
+@click.option(
+    "--observation",
+    default=0.512,
+    show_default=True,
+    metavar="SECONDS",
+    help="The window to train at: 0.512, 1.024, 2.048 or 4.096 in the paper.",
+)
+@pol_option
+@click.option(
+    "--simulated",
+    default=0,
+    type=click.IntRange(0, 10_000),
+    metavar="N",
+    help="Add N random simulated seas of 20 s, with targets.",
+)
+@seed_option
+@effort_option
+@labelled_files
+def command(
+    files: "list[Labelled]",
+    out: Path,
+    recipe: str,
+    observation: float,
+    pol: tuple[str, ...] | None,
+    simulated: int,
+    seed: int,
+    effort: float,
+) -> None:
+    """Train a model on your own recordings.
+
+    IPIX dwells and simulated files carry their labels. For others give --target-cell, or
+    --clutter-only to have simulated targets added. Use the result with --model FOLDER.
+    """
+    from streamdet.training.labelling import training_scenes
+    from streamdet.training.scenes import simulated_scenes
+    from streamdet.training.train import train
+
+    scenes, held_out = training_scenes(files, seed=seed, effort=effort)
+    layouts = list(dict.fromkeys(scene.layout for scene in scenes))
+    scenes += simulated_scenes(simulated, seed=seed, layouts=layouts)
+    if pol:
+        scenes, held_out = ([scene.with_pols(pol) for scene in part] for part in (scenes, held_out))
+    train(
+        recipe, scenes, out, held_out=held_out, observation_s=observation, seed=seed, effort=effort
+    )
+    click.echo(out)

@@ -1,0 +1,1 @@
+"""Detection probability and realised false-alarm rate, under named protocols, against rivals."""
