@@ -192,7 +192,7 @@ def _evident_axes(signal: Signal, pols: int | None, usual_pulses: int | None) ->
         if shape[axis] * 2 > longest
         or (shape[axis] >= _PLAUSIBLE_PULSES and shape[axis] * _CLEAR_RATIO > longest)
     ]
-    pulse_axes = [axis for axis in pulse_axes if shape[axis] == usual_pulses][:1] or pulse_axes
+    pulse_axes = [axis for axis in long if shape[axis] == usual_pulses][:1] or pulse_axes
     readings = []
     for pulse in pulse_axes:
         rest = [axis for axis in long if axis != pulse]

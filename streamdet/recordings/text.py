@@ -5,14 +5,19 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
+import structlog
 
 from streamdet.errors import StreamdetError
 from streamdet.recordings.containers import Stored
+
+log = structlog.get_logger()
 
 MAX_BYTES = 500_000_000
 _MAX_TITLE_LINES = 100
 _PLAIN = str.maketrans({'"': " ", "'": " ", "\N{MINUS SIGN}": "-", "\N{NO-BREAK SPACE}": " "})
 _DECIMAL_COMMA = re.compile(r"^(?=.*\d,\d).*(;|\d\s+[-+]?\d)")
+# A spreadsheet's #N/A or #DIV/0! is a missing value, not the start of a comment.
+_COMMENT = re.compile(r"(%|#(?!N/A|[A-Z/0]+[!?])).*")
 _I_NAMES, _Q_NAMES = {"i", "re", "real"}, {"q", "im", "imag", "imaginary"}
 
 
@@ -25,17 +30,19 @@ def read_text(path: Path) -> dict[str, Stored]:
     # Only titles can hold other characters, and they are not kept.
     raw = path.read_text("utf-8-sig", errors="replace").translate(_PLAIN).split("\n")
     comma = "." if any(map(_DECIMAL_COMMA.match, _sample_of(raw))) else " "
-    lines = re.sub(r"[#%].*", "", "\n".join(raw)).replace(",", comma)
+    lines = _COMMENT.sub("", "\n".join(raw)).replace(",", comma)
     rows = re.sub(r"[;|]", " ", lines).split("\n")
 
     first = next((n for n, row in enumerate(rows[:_MAX_TITLE_LINES]) if _is_data(row)), None)
     if first is None:
         raise StreamdetError("it is text, but not two columns of numbers (I and Q)")
     try:
-        table = np.loadtxt(rows[first:], ndmin=2)
+        table = np.loadtxt(rows[first:], comments=None, ndmin=2)
     except ValueError:
         raise StreamdetError(_first_fault(rows, raw, first)) from None
     heading = next((line for line in reversed(raw[:first]) if re.search(r"\w", line)), "")
+    if first and re.search(r"\d\.\d", rows[first - 1]):
+        log.warning(f"line {first} is taken as a title, not a pulse", line=raw[first - 1][:60])
     i, q = _columns(heading, table)
     return {"I and Q": Stored.of(table[:, i] + 1j * table[:, q])}
 

@@ -9,7 +9,7 @@ from streamdet.pulses import Layout
 from streamdet.recordings.simulator.kernels import add_speckle, receive
 from streamdet.recordings.simulator.lines import STAGES, LineFilters, width_index
 from streamdet.recordings.simulator.sea import Receiver, Sea
-from streamdet.recordings.simulator.slow import Chunk
+from streamdet.recordings.simulator.slow import Chunk, gaussian_quantiles
 from streamdet.recordings.simulator.surface import Population, Surface, range_taps
 
 CROSS_POLS = ("HV", "VH")
@@ -90,7 +90,9 @@ def _pool_size(cells: int) -> int:
 
 def _pool(rng: np.random.Generator, rows: int, cells: int, taps: np.ndarray) -> np.ndarray:
     """float32 rows of mean 0 and variance 1/2, correlated by `taps`, and wrapped for `cells`."""
-    pool = convolve1d(rng.standard_normal((rows, _pool_size(cells))), taps, mode="wrap")
+    # Quantiles, not draws: so few draws would put the noise's tail off by a fifth at 1e-3.
+    quantiles = gaussian_quantiles(_pool_size(cells))
+    pool = convolve1d([rng.permutation(quantiles) for _ in range(rows)], taps, mode="wrap")
     pool -= pool.mean(axis=1, keepdims=True)  # or else every cell would show a line at 0 Hz
     pool *= math.sqrt(0.5) / pool.std(axis=1, keepdims=True)
     return np.concatenate([pool, pool[:, :cells]], axis=1, dtype=np.float32)

@@ -11,7 +11,13 @@ from streamdet.pulses import Layout
 
 FRAME_S = 1 / 64
 SINUSOIDS = 24
-GAUSSIAN_QUANTILES = ndtri((np.arange(4000) + 0.5) / 4000)  # for means that have no formula
+
+
+def gaussian_quantiles(count: int) -> np.ndarray:
+    return ndtri((np.arange(count) + 0.5) / count)
+
+
+GAUSSIAN_QUANTILES = gaussian_quantiles(4000)  # for means that have no formula
 
 
 @dataclass(frozen=True)
