@@ -44,7 +44,7 @@ def strongest_points(
     `ridge` [cell, pol], the mean over the columns of the greatest z.
     """
     moments = np.empty((maps.shape[2], 2, LANES), np.float32)
-    best = np.empty((points.shape[2], 2, LANES), np.float32)
+    z, best = np.empty((maps.shape[2], LANES), np.float32), np.empty((2, LANES), np.float32)
     chosen = np.empty(table.shape[1], np.intp)
     for pol in range(maps.shape[1]):
         for cell in range(*cells):
@@ -59,11 +59,13 @@ def strongest_points(
                 past[1][cell, pol] += 1
                 gain = 1 / min(past[1][cell, pol], PAST_HOPS)
                 scale = _past_moments(maps[cell, pol], past[0][cell, pol], gain, moments)
-            _rank(maps[cell, pol], scale, moments, best)
-            ridge[cell, pol] = best[0, 0].sum() / LANES
-            for rank in range(len(best)):
+            _normalise(maps[cell, pol], scale, moments, z)
+            for rank in range(points.shape[2]):
+                _take_highest(z, best)
+                if rank == 0:
+                    ridge[cell, pol] = best[0].sum() / LANES
                 for column in range(LANES):
-                    points[cell, pol, rank, column] = best[rank, 1, column]
+                    points[cell, pol, rank, column] = best[1, column]
 
 
 @kernel
@@ -121,18 +123,23 @@ def _past_moments(own: np.ndarray, past: np.ndarray, gain: float, moments: np.nd
 
 
 @kernel
-def _rank(own: np.ndarray, scale: float, moments: np.ndarray, best: np.ndarray) -> None:
-    """best[rank, (z, bin), column]. Each new bin sinks through the ranks to its place."""
+def _normalise(own: np.ndarray, scale: float, moments: np.ndarray, z: np.ndarray) -> None:
     gain, zero, floor = splat(scale), splat(0), splat(DEVIATION_FLOOR**2)
-    for rank in range(len(best)):
-        store(best, (rank, 0, 0), splat(-1e30))
-        store(best, (rank, 1, 0), splat(rank))
     for k in range(len(own)):
         variance = load(moments, (k, 1, 0))
         deviation = root(if_greater(variance, zero, variance, zero) + floor)
-        z, where = (load(own, (k, 0)) * gain - load(moments, (k, 0, 0))) / deviation, splat(k)
-        for rank in range(len(best)):
-            held_z, held = load(best, (rank, 0, 0)), load(best, (rank, 1, 0))
-            store(best, (rank, 0, 0), if_greater(z, held_z, z, held_z))
-            store(best, (rank, 1, 0), if_greater(z, held_z, where, held))
-            z, where = if_greater(z, held_z, held_z, z), if_greater(z, held_z, held, where)
+        store(z, (k, 0), (load(own, (k, 0)) * gain - load(moments, (k, 0, 0))) / deviation)
+
+
+@kernel
+def _take_highest(z: np.ndarray, best: np.ndarray) -> None:
+    """best[(z, bin), column] of each column's highest point, which is then struck out of z."""
+    highest, where, here, one = splat(-np.inf), splat(0), splat(0), splat(1)
+    for k in range(len(z)):
+        value = load(z, (k, 0))
+        where = if_greater(value, highest, here, where)
+        highest, here = if_greater(value, highest, value, highest), here + one
+    store(best, (0, 0), highest)
+    store(best, (1, 0), where)
+    for column in range(LANES):
+        z[int(best[1, column]), column] = -np.inf

@@ -1,7 +1,7 @@
 """gcForest: multi-grained scanning, pooling, and a cascade that grows until its FAR is met."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -59,11 +59,11 @@ class GcForest:
             raise StreamdetError("cannot train on features that are not finite")
         splits = _splits(y, np.asarray(folds), sizes.folds)
         seeds = iter(np.random.default_rng(seed).integers(2**31, size=10_000).tolist())
-        scanners, columns = [], [x]
+        scanners, columns, shallow = [], [x], replace(sizes, depth=sizes.scanning_depth)
         for kind, width in sizes.panes:
             if width <= x.shape[1]:
                 panes = sliding_window_view(x, width, axis=1)
-                learner, vectors = _cross_fit(kind, panes, y, splits, sizes, next(seeds))
+                learner, vectors = _cross_fit(kind, panes, y, splits, shallow, next(seeds))
                 scanners.append((width, learner))
                 columns.append(vectors @ pooling(vectors.shape[1], sizes.pool))
         grown = _layers(np.hstack(columns), y, splits, sizes, seeds)

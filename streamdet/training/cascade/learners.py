@@ -38,6 +38,7 @@ class Sizes:
     trees: int = 50  # in each forest, and rounds of boosting
     leaves: int = 40  # at most, in a forest's tree
     depth: int = 6
+    scanning_depth: int = 4  # these forests run at every position of their pane
     boosted_depth: int = 4
     rows_per_tree: int = 12_000
     panes: tuple[tuple[str, int], ...] = PAPER_PANES  # (kind, width); empty for no scanning
