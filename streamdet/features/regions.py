@@ -76,7 +76,7 @@ def window_regions(
             slot = (newest - hops) % slots
             for hop in range(hops):
                 slot = slot + 1 if slot + 1 < slots else 0
-                count = np.intp(counts[cell, pol, slot, 0])
+                count = int(np.intp(counts[cell, pol, slot, 0]))
                 for n in range(count):
                     parent[first + n], size[first + n] = first + n, sizes[cell, pol, slot, n]
                     largest = max(largest, size[first + n])

@@ -1,0 +1,61 @@
+"""How a hop's cost grows with the window, the cells and the threads.
+
+These run the daemon's `Detector` directly, as 1,400 cells are more than one core keeps up with.
+"""
+
+import time
+from dataclasses import replace
+from itertools import cycle
+
+import numpy as np
+
+from streamdet.detection.detector import Detector
+from tools.benchmark.bench import LAYOUT, pinned, sea_hops, table
+
+WINDOWS = (512, 1024, 2048, 4096)
+CELLS = (14, 140, 1400)
+
+
+def windows(bench):
+    rows = []
+    for model in bench.models():
+        costs = {pulses: hop_ms(model, observation=pulses / 1000) for pulses in WINDOWS}
+        row = {f"{pulses:,} pulses": cost for pulses, cost in costs.items()}
+        rows.append({"Model": f"`{model}`", **row, "4,096 over 512": costs[4096] / costs[512]})
+    return table("CPU a hop by window, ms", rows)
+
+
+def cells(bench):
+    rows = [
+        {"Model": f"`{model}`"} | {f"{n:,} cells": 1e3 * hop_ms(model, n) / n for n in CELLS}
+        for model in bench.models("cascade", "default")
+    ]
+    return table("CPU a hop for each cell of 4 polarizations, microseconds", rows)
+
+
+def threads(bench):
+    if len(bench.cores) < 2:
+        return "Two threads were not timed: there is only one core."
+    rows = []
+    for model in bench.models("cascade", "default"):
+        one = hop_ms(model, 140, time.perf_counter)
+        with pinned(bench.cores[:2]):
+            two = hop_ms(model, 140, time.perf_counter, threads=2)
+        rows.append({"Model": f"`{model}`", "One core": one, "Two cores": two, "Gain": one / two})
+    return table("Wall time a hop at 140 cells, ms", rows)
+
+
+def hop_ms(model, cells=LAYOUT.cells, clock=time.process_time, **options):
+    """The mean time of a hop that is decided. The scene repeats along range to fill the cells."""
+    detector = Detector(replace(LAYOUT, cells=cells), model, **options)
+    hops = (np.tile(hop, cells // LAYOUT.cells) for hop in cycle(sea_hops()))
+    while not len(detector.push(next(hops))):
+        pass
+    times = []
+    # Whole rounds of eight, since some work is done only every few hops.
+    for _ in range(8 * max(1, min(16, 700 // cells))):
+        samples, began = next(hops), clock()
+        detector.push(samples)
+        detector.take_tracks()
+        times.append(clock() - began)
+    return 1e3 * float(np.mean(times))
