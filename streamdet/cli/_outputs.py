@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import structlog
@@ -158,5 +158,6 @@ def _is_result(path: Path, option: str) -> bool:
 
 def _write_scores(path: Path, steps: list[list[np.ndarray]]) -> None:
     columns = map(np.concatenate, zip(*steps, strict=True))
+    arrays: dict[str, Any] = dict(zip(_SCORE_ARRAYS, columns, strict=True))
     with replacing(path) as draft, draft.open("wb") as file:
-        np.savez(file, **dict(zip(_SCORE_ARRAYS, columns, strict=True)), version=_SCORES_VERSION)
+        np.savez(file, **arrays, version=_SCORES_VERSION)

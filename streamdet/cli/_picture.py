@@ -47,7 +47,8 @@ class Picture:
         values = np.where(decisions.live, [decisions.rarity, decisions.detected], np.nan)
         starts = np.arange(0, values.shape[2], self._row_cells)
         columns = (decisions.end_pulse - 1 - self._first_pulse) // self._column_pulses
-        np.fmax.at(self._image, (slice(None), columns), np.fmax.reduceat(values, starts, axis=2))
+        for layer, new in zip(self._image, np.fmax.reduceat(values, starts, axis=2), strict=True):
+            np.fmax.at(layer, columns, new)
         for track in step.tracks:
             if track.was_confirmed:
                 self._tracks[track.id].append(

@@ -1,8 +1,8 @@
 """The named arrays in MATLAB, HDF5 and NumPy files, read on demand where the format allows."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 
 Index = tuple[slice, ...]
 _LONGEST_TEXT = 1024
+_MOST_HELD_VALUES = 1 << 25
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def read_hdf5(path: Path) -> dict[str, Stored]:
             return
         reverse = matlab_class is not None or file.userblock_size > 0
         kind = "c" if item.dtype.names == ("real", "imag") else item.dtype.kind
-        read = partial(_read_dataset, path, name, reverse)
+        read = _Dataset(path, name, reverse).read
         found[name] = Stored(item.shape[::-1] if reverse else item.shape, kind, read)
 
     with h5py.File(path) as file:
@@ -87,11 +88,36 @@ def read_hdf5(path: Path) -> dict[str, Stored]:
     return {name.replace("/", "."): stored for name, stored in found.items()}
 
 
-def _read_dataset(path: Path, name: str, reverse: bool, index: Index) -> np.ndarray:
-    import h5py
+class _Dataset:
+    """Reads whole HDF5 chunks and keeps them, or each would be decompressed many times over."""
 
-    with h5py.File(path) as file:
-        values = np.asarray(file[name][index[::-1] if reverse else index])
-    if values.dtype.names:
-        values = values["real"] + 1j * values["imag"]
-    return values.T if reverse else values
+    def __init__(self, path: Path, name: str, reverse: bool) -> None:
+        self._path, self._name, self._reverse = path, name, reverse
+        self._held: tuple[Index, np.ndarray] | None = None
+
+    def read(self, index: Index) -> np.ndarray:
+        import h5py
+
+        with h5py.File(self._path) as file:
+            values = self._stored(file[self._name], index[::-1] if self._reverse else index)
+        if values.dtype.names:
+            values = values["real"] + 1j * values["imag"]
+        return values.T if self._reverse else values
+
+    def _stored(self, dataset: Any, index: Index) -> np.ndarray:
+        if dataset.chunks is None:
+            return np.asarray(dataset[index])
+        wanted = [range(size)[part] for size, part in zip(dataset.shape, index, strict=True)]
+        whole = tuple(
+            slice(part.start // step * step, math.ceil(part.stop / step) * step)
+            for part, step in zip(wanted, dataset.chunks, strict=True)
+        )
+        if math.prod(part.stop - part.start for part in whole) > _MOST_HELD_VALUES:
+            return dataset[index]
+        if self._held is None or self._held[0] != whole:
+            self._held = whole, dataset[whole]
+        values = self._held[1]
+        if all(part.stop == size for part, size in zip(wanted, dataset.shape, strict=True)):
+            self._held = None  # the last pulses have been read
+        inside = zip(wanted, whole, strict=True)
+        return values[tuple(slice(p.start - w.start, p.stop - w.start) for p, w in inside)]

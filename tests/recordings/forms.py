@@ -53,7 +53,9 @@ def write_mat73(path, variables):
         value = np.atleast_2d(np.array([*map(ord, value)], "u2") if kind == "char" else value).T
         if np.iscomplexobj(value):
             value = np.rec.fromarrays([value.real, value.imag], [("real", "f8"), ("imag", "f8")])
-        group.create_dataset(name, data=value).attrs["MATLAB_class"] = np.bytes_(kind)
+        chunks = (*(1,) * (value.ndim - 1), min(value.shape[-1], 4000))  # columns, as MATLAB's
+        packing = {"chunks": chunks, "compression": 1} if value.size > 100 else {}
+        group.create_dataset(name, data=value, **packing).attrs["MATLAB_class"] = np.bytes_(kind)
 
     with h5py.File(path, "w", userblock_size=512) as file:
         for name, value in variables.items():
