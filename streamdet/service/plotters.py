@@ -29,9 +29,10 @@ class Plotter(ABC):
             raise StreamdetError(f"cannot send tracks to {address}: the port must not be 0")
         try:
             # IPv4 first: for "localhost", that is where plotters listen.
-            family, *_, self._peer = min(socket.getaddrinfo(host, port, type=socket.SOCK_DGRAM))
+            found = min(socket.getaddrinfo(host, port, type=socket.SOCK_DGRAM))
         except (OSError, UnicodeError) as error:
             raise StreamdetError(f"cannot send tracks to {address}: {error}") from None
+        family, self._peer = found[0], found[-1]
         self._socket = socket.socket(family, socket.SOCK_DGRAM)
         self._socket.setblocking(False)
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_BROADCAST, 1)

@@ -1,0 +1,57 @@
+"""`streamdet run`, in a process of its own."""
+
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from streamdet.errors import StreamdetError
+from streamdet.service.process import in_background
+from streamdet.settings import spelled
+
+ANY_PORT = "127.0.0.1:0"
+
+
+@dataclass(frozen=True)
+class Child:
+    publish: str
+    ready_s: float  # from starting Python to listening to the radar
+
+
+@contextmanager
+def running_daemon(feed: str, options: Mapping[str, Any]) -> Iterator[Child]:
+    """A daemon that is ready. `options` are settings, by their Python names."""
+    settings = {**options, "feed": feed, "publish": ANY_PORT, "log_format": "json"}
+    flags = [
+        f"--{spelled(name)}={','.join(value) if isinstance(value, tuple | list) else value}"
+        for name, value in settings.items()
+    ]
+    began = time.monotonic()
+    command = [sys.executable, "-m", "streamdet", "run", *flags]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        assert process.stderr is not None
+        try:
+            child = Child(_endpoint_when_ready(process.stderr), time.monotonic() - began)
+            log = in_background(process.stderr.readlines)  # a full pipe would stall the daemon
+            try:
+                yield child
+            except StreamdetError:
+                if process.poll() is None:
+                    raise
+                ending = f"the daemon ended with status {process.returncode}"
+                raise StreamdetError(" ".join([ending, *log.result()[-1:]]).strip()) from None
+        finally:
+            process.kill()  # it holds nothing that an orderly stop would save
+
+
+def _endpoint_when_ready(log: Iterable[str]) -> str:
+    last = "the daemon ended without a word"
+    for line in log:
+        if line.startswith("{") and (entry := json.loads(line))["event"] == "ready":
+            return entry["publish"]
+        last = line.strip().removeprefix("Error: ") or last
+    raise StreamdetError(last)
