@@ -10,13 +10,14 @@ import numpy as np
 from streamdet.detection.bundle import Bundle
 from streamdet.detection.calibration import calibration_table
 from streamdet.detection.decisions import Decisions
-from streamdet.detection.detector import Detector
+from streamdet.detection.detector import WARM_UP_HOPS, Detector
 from streamdet.errors import StreamdetError
 from streamdet.pulses import ASSUMED_CARRIER_HZ, Layout
 from streamdet.training.scenes import CLUTTER, Scene
 from streamdet.training.work import Map, run_all
 
 OBSERVATIONS_S = (0.256, 0.512, 1.024, 2.048, 4.096)
+MIN_WINDOWS = 400
 ENOUGH_S = 150.0  # of 14 cells, for one observation: about 30 scores beyond 1e-3
 
 
@@ -54,6 +55,21 @@ def calibrate(
             if one == observation_s:
                 raise
     return tables
+
+
+def check_enough(scenes: Sequence[Scene], observation_s: float) -> None:
+    """Refuse now what calibration would refuse after all the work of fitting."""
+    windows = 0
+    for scene in scenes:
+        window, hop = scene.layout.pulses(observation_s), scene.layout.hop_pulses
+        ends = np.arange(window + WARM_UP_HOPS * hop, scene.pulses, hop)
+        windows += np.count_nonzero(scene.labels(ends, window) == CLUTTER)
+        if windows >= MIN_WINDOWS:
+            return
+    raise StreamdetError(
+        f"{windows} windows of held-out clutter are too few to calibrate a model: "
+        "give longer recordings, or more cells of clutter"
+    )
 
 
 def _detector(layout: Layout, bundle: Bundle, observation_s: float, **options: Any) -> Detector:

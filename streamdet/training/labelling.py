@@ -8,10 +8,10 @@ from streamdet.errors import StreamdetError
 from streamdet.recordings import Recording, Truth
 from streamdet.training.clutter import clutter_scenes
 from streamdet.training.scenes import Opener, Scene, dwell_scene
-from streamdet.training.train import HELD_OUT_SHARE, hold_out
+from streamdet.training.train import fitted_share, hold_out
 
 SPILL_M = 30.0  # IPIX's targets reach up to two 15 m cells to either side
-MIN_SECONDS = 6.0
+MIN_SECONDS = 3.0  # a detector decides nothing sooner
 
 # Clutter is reused, with other targets, until there are this many scenes of it.
 CLUTTER_SCENES = 100
@@ -79,8 +79,8 @@ def training_scenes(
     clutter = [file.opener for file in files if not file.truth.paths]
     # Beside real targets, simulated ones must not take over.
     wanted = max(CLUTTER_SCENES * effort, 6) * len(clutter) / len(files)
-    cut = 1 - HELD_OUT_SHARE
     for opener in clutter:
+        cut = fitted_share(opener().seconds)
         scenes += clutter_scenes(opener, math.ceil(wanted / len(clutter)), seed=seed, part=(0, cut))
         count = math.ceil(min(wanted, HELD_OUT_CLUTTER_SCENES) / len(clutter))
         held_out += clutter_scenes(opener, count, seed=seed, part=(cut, 1), targets=False)

@@ -10,11 +10,12 @@ from streamdet.detection.bundle import KINDS, Bundle, check_destination, save_bu
 from streamdet.detection.choices import observation_hops
 from streamdet.errors import StreamdetError
 from streamdet.pulses import HOP_S
-from streamdet.training.calibration import calibrate
+from streamdet.training.calibration import calibrate, check_enough
 from streamdet.training.scenes import Scene
-from streamdet.training.work import Map
+from streamdet.training.work import Map, mapping_with
 
 HELD_OUT_SHARE = 0.2
+MIN_HELD_OUT_S = 7.0  # its first seconds only warm the detector up
 MANY_SCENES = 20
 
 
@@ -42,8 +43,10 @@ def train(
         scenes, held_out = hold_out(scenes)
     if not scenes or not held_out:
         raise StreamdetError("there is nothing to train on")
+    check_enough(held_out, observation_s)
     fit = import_module(f"streamdet.training.{recipe}").fit
-    fitted: Bundle = fit(scenes, observation_s=observation_s, seed=seed, effort=effort)
+    with mapping_with(map):
+        fitted: Bundle = fit(scenes, observation_s=observation_s, seed=seed, effort=effort)
     training = {
         **fitted.manifest["training"],
         "recipe": recipe,
@@ -66,12 +69,17 @@ def train(
     )
 
 
+def fitted_share(seconds: float) -> float:
+    """How much of a recording to fit. The rest calibrates."""
+    return 1 - min(max(HELD_OUT_SHARE, MIN_HELD_OUT_S / seconds), 0.5)
+
+
 def hold_out(scenes: Sequence[Scene]) -> tuple[list[Scene], list[Scene]]:
     """Scenes to fit and scenes to calibrate on: every fifth of many, or the end of each of few."""
     if len(scenes) >= MANY_SCENES:
         step = round(1 / HELD_OUT_SHARE)
         return [scene for at, scene in enumerate(scenes) if at % step], list(scenes[::step])
-    cuts = [(scene, round(scene.pulses * (1 - HELD_OUT_SHARE))) for scene in scenes]
+    cuts = [(scene, round(scene.pulses * fitted_share(scene.seconds))) for scene in scenes]
     return (
         [scene.excerpt(0, cut) for scene, cut in cuts],
         [scene.excerpt(cut, scene.pulses) for scene, cut in cuts],

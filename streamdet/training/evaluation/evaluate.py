@@ -130,7 +130,7 @@ class _Round:
             case = Case(fold.protocol, fold.split, self._label, observation_s, method, fresh)
             self._results.rows.append(self._row(case, dwell, scored, labels))
             shown = self._results.pictures.get(dwell.name)
-            if not place and (not shown or (self._label == "all" != shown.case.pol)):
+            if not place and (not shown or _worth_showing(case) > _worth_showing(shown.case)):
                 score = np.where(shared, scored.score, np.nan)
                 picture = Picture(case, dwell.hop_s, score, scored.detected & shared, truth)
                 self._results.pictures[dwell.name] = picture
@@ -156,6 +156,11 @@ class _Round:
 
     def _note(self, text: str) -> None:
         self._results.notes.append(f"{self._label}: {text}")
+
+
+def _worth_showing(case: Case) -> tuple[bool, bool]:
+    """A dwell gets one picture, and a random split's is full of holes."""
+    return case.protocol != "random", case.pol == "all"
 
 
 def _in_use(dwells: list[Dwell], study: Study) -> list[Dwell]:

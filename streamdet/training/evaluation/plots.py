@@ -17,8 +17,8 @@ from streamdet.training.evaluation.study import WITHOUT
 from streamdet.training.evaluation.tables import method_name
 from streamdet.training.scenes import CLUTTER, NEITHER, TARGET
 
-_HIT, _FALSE, _MISS, _SPILL, _BLANK = "#00875a", "#d7263d", "#bfe8d7", "#f3ead3", "#e3e3e3"
-_MOST_COLUMNS = 2400
+_HIT, _FALSE, _MISS, _SPILL, _BLANK = "#00875a", "#d7263d", "#a9cdf0", "#f3ead3", "#e3e3e3"
+_MOST_COLUMNS = 1024  # no more than the picture has pixels
 
 
 def curves(rows: Sequence[Row], pfa: float) -> Figure:
@@ -91,6 +91,6 @@ def _outcomes(picture: Picture) -> np.ndarray:
 
 
 def _pooled(image: np.ndarray) -> np.ndarray:
-    """[hop, cell] to [cell, column], by maxima, so that a long dwell loses no detection."""
+    """[hop, cell] to [cell, column], by maxima, so that no detection is lost."""
     starts = np.arange(0, len(image), -(-len(image) // _MOST_COLUMNS))
     return np.fmax.reduceat(image, starts, axis=0).T

@@ -29,6 +29,8 @@ class Fold:
 
 def folds(protocol: str, dwells: Sequence[Dwell], study: Study) -> Iterator[Fold]:
     """A protocol's folds. It has none for a dwell that leaves it no target to train on."""
+    if not dwells:
+        return
     if protocol == "bundle":
         yield Fold(protocol, protocol, {}, {}, {d.name: _hops(d, 0, d.hops) for d in dwells})
     elif protocol == "random":
