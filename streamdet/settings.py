@@ -20,7 +20,7 @@ from pydantic import (
 from streamdet.detection.choices import check_pfa, observation_hops
 from streamdet.detection.zones import Zone
 from streamdet.errors import StreamdetError
-from streamdet.pulses import HOP_S, UNKNOWN_POLARIZATION, Layout
+from streamdet.pulses import HOP_S, POLARIZATIONS, UNKNOWN_POLARIZATION, Layout
 from streamdet.service.address import split_address
 from streamdet.service.endpoints import DEFAULT_FEED, DEFAULT_PUBLISH, checked_endpoint
 
@@ -32,9 +32,12 @@ RELOADABLE = frozenset(
 _PATHS = ("key", "feed_key", "allowed_keys", "token_file", "detection_log")
 
 
-def _polarizations(value: Any) -> Any:
-    names = value.replace(",", " ").split() if isinstance(value, str) else value
-    return [str(name).upper() for name in names] if isinstance(names, list | tuple) else names
+def _polarizations(value: Any) -> tuple[str, ...]:
+    text = " ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    names = tuple(text.upper().replace(",", " ").split())
+    if not names or not set(names) <= set(POLARIZATIONS):
+        raise ValueError(f"must be among {', '.join(POLARIZATIONS)}, not {value!r:.60}")
+    return names
 
 
 def _observation(seconds: float) -> float:
@@ -48,7 +51,7 @@ def _address(value: Any) -> str:
 
 Endpoint = Annotated[str, BeforeValidator(lambda value: checked_endpoint(str(value)))]
 Address = Annotated[str, BeforeValidator(_address)]
-Polarizations = Annotated[tuple[str, ...], BeforeValidator(_polarizations), Field(min_length=1)]
+Polarizations = Annotated[tuple[str, ...], BeforeValidator(_polarizations)]
 
 
 class Settings(BaseModel):

@@ -35,11 +35,16 @@ def command(
     from streamdet.service.process import supervise
 
     def play(requests: "Requests") -> None:
+        from streamdet.cli._progress import progress
         from streamdet.service.replay import replay
         from streamdet.service.sender import FeedSender
 
         recordings = open_files(files, hints)
         with FeedSender(**given(endpoint=feed, **access)) as sender:
-            replay(recordings, sender, requests.stop, speed=speed, loop=loop, progress=True)
+            if loop:
+                replay(recordings, sender, requests.stop, speed=speed, loop=True)
+                return
+            with progress("replay", sum(recording.pulses for recording in recordings)) as advance:
+                replay(recordings, sender, requests.stop, speed=speed, advance=advance)
 
     supervise(play)
