@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import structlog
+
 from streamdet.errors import StreamdetError
 from streamdet.recordings import Recording, Truth
 from streamdet.training.clutter import clutter_scenes
@@ -16,6 +18,8 @@ MIN_SECONDS = 3.0  # a detector decides nothing sooner
 # Clutter is reused, with other targets, until there are this many scenes of it.
 CLUTTER_SCENES = 100
 HELD_OUT_CLUTTER_SCENES = 16
+
+log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,8 @@ def label(
         raise StreamdetError(
             f"{recording.name} lasts {recording.seconds:.1f} s, and {MIN_SECONDS:g} s are needed"
         )
+    if None in (recording.layout.spacing_m, recording.layout.carrier_hz):
+        log.info("unless stated, processing assumes 15 m cells and X band", file=recording.name)
     if recording.dwell:
         return Labelled(opener, recording.dwell.truth, "measured; the IPIX table's labels")
     if recording.truth is not None:

@@ -106,8 +106,8 @@ def _detail(row: Row) -> list[str]:
         f"{case.observation_s:.3f}",
         method_name(case),
         _with_interval(figures.pd, _share),
-        _with_interval(figures.realised_pfa, _rare)
-        + f" {TOO_LITTLE}" * (not figures.enough_clutter),
+        f"{TOO_LITTLE} " * (not figures.enough_clutter)
+        + _with_interval(figures.realised_pfa, _rare),
         _with_interval(figures.matched_pd, _share),
     ]
 
@@ -116,7 +116,7 @@ def _by_pol(title: str, note: str, means: list[Mean], entry: Callable[[Mean], st
     pols, rows = list(dict.fromkeys(mean.case.pol for mean in means)), []
     for method, own in grouped(means, lambda mean: method_name(mean.case)).items():
         for observation_s, line in grouped(own, lambda mean: mean.case.observation_s).items():
-            entries = {mean.case.pol: entry(mean) + _marks(mean) for mean in line}
+            entries = {mean.case.pol: _marks(mean) + entry(mean) for mean in line}
             rows.append([method, f"{observation_s:.3f}", *(entries.get(p, _NONE) for p in pols)])
     return Table(title, note, ["method", "obs, s", *pols], rows, 2)
 
@@ -133,7 +133,7 @@ def _ablation(results: Results) -> Iterator[Table]:
 
 def _marks(mean: Mean) -> str:
     marks = TRAINED_ON * mean.trained_on_dwell + TOO_LITTLE * (not mean.enough_clutter)
-    return f" {marks}".rstrip()
+    return f"{marks} ".lstrip()
 
 
 def _with_interval(rate: Rate | None, text: Callable[[float], str]) -> str:
