@@ -133,8 +133,12 @@ class Settings(BaseModel):
             "latitude_deg": self.latitude,
             "longitude_deg": self.longitude,
         }
-        missing: dict[str, Any] = {k: v for k, v in ours.items() if getattr(layout, k) is None}
-        return replace(layout, **missing)
+        added: dict[str, Any] = {
+            name: value
+            for name, value in ours.items()
+            if value is not None and getattr(layout, name) is None
+        }
+        return replace(layout, **added) if added else layout
 
     def changed(self, other: "Settings") -> set[str]:
         """The names whose values differ."""

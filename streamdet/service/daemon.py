@@ -135,6 +135,8 @@ class Daemon:
             self.outlets.show(outcome)
 
     def _send(self, arrival: Arrival, detections: list[Message], tracks: list[Track]) -> None:
+        if not (detections or tracks):
+            return
         layout, sign = arrival.block.layout, self.settings.doppler_sign
         reports = [track_message(t, layout, self._clock, doppler_sign=sign) for t in tracks]
         self.outlets.send([{**m, "stream": arrival.stream} for m in detections + reports])

@@ -67,8 +67,7 @@ class Feed:
         if not pushed:
             self._socket.subscribe(b"")
         self._events = self._socket.get_monitor_socket(_EVENTS)
-        self._poller = zmq.Poller()
-        self._poller.register(self._socket, zmq.POLLIN)
+        self._polled = [(self._socket, int(zmq.POLLIN))]
         self._connected = self._broken = False
         self._dropped_s: float | None = None
 
@@ -79,7 +78,7 @@ class Feed:
         """Everything that is waiting, so that no backlog can hide in ZeroMQ's queue."""
         timeout_ms = round(1000 * timeout_s)
         for _ in range(2 * _QUEUE_MESSAGES):  # bounded, so that a flood cannot hold the caller
-            if not self._poller.poll(timeout_ms):
+            if not zmq.zmq_poll(self._polled, timeout_ms):
                 return
             timeout_ms = 0
             self._heard_s = received_s = time.monotonic()
@@ -110,6 +109,8 @@ class Feed:
         if azimuth_deg is None and self._settings.azimuth is not None:
             azimuth_deg = np.full(len(block.samples), self._settings.azimuth, np.float32)
         layout = self._complete(block.layout)
+        if layout is block.layout and azimuth_deg is block.azimuth_deg:
+            return block
         return Block(layout, block.samples, block.first_pulse, block.time, azimuth_deg)
 
     def trouble(self, stale_after_s: float) -> str | None:

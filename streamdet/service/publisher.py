@@ -8,6 +8,7 @@ import zmq
 from streamdet.service import wire
 from streamdet.service.access import BoundSocket, KeyPath
 
+_MORE = int(zmq.SNDMORE)
 _QUEUE_MESSAGES = 5000  # for each subscriber; beyond it, that subscriber alone loses messages
 
 
@@ -33,7 +34,9 @@ class Publisher:
         topic = message["type"]
         self._sent[topic] += 1
         message = {**message, "version": wire.VERSION, "run": self._run, "seq": self._sent[topic]}
-        self._bound.socket.send_multipart(wire.encode_message(topic, message))
+        name, body = wire.encode_message(topic, message)
+        self._bound.socket.send(name, _MORE)  # send_multipart's checks cost more than the sending
+        self._bound.socket.send(body)
         return message
 
     def close(self) -> None:

@@ -52,7 +52,7 @@ class Sequencer:
 
     def _starts_afresh(self, stream: str, block: Block) -> bool:
         if stream == self._stream:
-            if block.layout != self._layout:
+            if block.layout is not self._layout and block.layout != self._layout:
                 return True
             if block.end_pulse > self._next_pulse:
                 return False

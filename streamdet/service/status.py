@@ -1,6 +1,6 @@
 """The status message: what the daemon is doing, and where every pulse went."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from streamdet.pulses import Layout
@@ -84,4 +84,6 @@ class Status:
 
     def message(self) -> dict[str, Any]:
         """As published: nested plain maps with the same names."""
-        return asdict(self)
+        layout = None if self.layout is None else dict(vars(self.layout))
+        nested = {"layout": layout, "counters": dict(vars(self.counters)), "hops": vars(self.hops)}
+        return {**vars(self), **nested}

@@ -21,14 +21,18 @@ MAX_STREAM_CHARACTERS = 128
 MAX_TIME = 1e11  # Unix seconds; a larger value is in milliseconds or nanoseconds
 
 # The type of one I or Q value.
-SAMPLE_TYPES = {"complex64": "<f4", "int16": "<i2", "int8": "i1", "uint8": "u1"}
+SAMPLE_TYPES: dict[str, np.dtype] = {
+    "complex64": np.dtype("<f4"),
+    "int16": np.dtype("<i2"),
+    "int8": np.dtype("i1"),
+    "uint8": np.dtype("u1"),
+}
 _GEOMETRY = (
     *("first_range_m", "spacing_m", "carrier_hz"),
     *("beamwidth_deg", "latitude_deg", "longitude_deg"),
 )
+_LAYOUT_NUMBERS = ("prf_hz", "cells", *_GEOMETRY)
 _NUMBER = (float, int)
-
-_layout = lru_cache(maxsize=8)(Layout)  # validated once, not for every block
 
 
 def encode_block(stream: str, block: Block) -> list[bytes]:
@@ -72,12 +76,12 @@ def decode_block(frames: Sequence[bytes]) -> tuple[str, Block]:
 
 
 def decode_samples(frame: bytes | memoryview, layout: Layout, sample_type: str) -> np.ndarray:
-    """Interleaved I and Q as complex64 [pulse, pol, cell]. Sizes are checked before the copy."""
+    """Interleaved I and Q as complex64 [pulse, pol, cell]. Sizes are checked before any copy."""
     if sample_type not in SAMPLE_TYPES:
         raise StreamdetError(
             f"sample_type must be one of {', '.join(SAMPLE_TYPES)}, not {sample_type!r:.40}"
         )
-    value = np.dtype(SAMPLE_TYPES[sample_type])
+    value = SAMPLE_TYPES[sample_type]
     pols = len(layout.pols)
     pulses, extra = divmod(len(frame), 2 * value.itemsize * pols * layout.cells)
     if extra or not pulses:
@@ -89,8 +93,8 @@ def decode_samples(frame: bytes | memoryview, layout: Layout, sample_type: str) 
         raise StreamdetError(
             f"a block is over the limit of {MAX_BLOCK_PULSES} pulses or {MAX_FRAME_BYTES >> 20} MiB"
         )
-    parts = np.frombuffer(frame, value).astype(np.float32)
-    return parts.view(np.complex64).reshape(pulses, pols, layout.cells)
+    parts = np.ndarray((pulses, pols, 2 * layout.cells), value, frame)
+    return parts.astype(np.float32, copy=False).view(np.complex64)
 
 
 def part(block: Block, start: int, stop: int | None = None) -> Block:
@@ -126,7 +130,7 @@ def decode_message(frames: Sequence[bytes]) -> dict[str, Any]:
 
 
 def _pack(fields: dict[str, Any]) -> bytes:
-    return msgpack.packb(fields, default=lambda numpy_value: numpy_value.tolist())
+    return msgpack.packb(fields, default=lambda numpy_value: numpy_value.tolist(), buf_size=1024)
 
 
 def _unpack(frame: bytes, hint: str = "") -> dict[str, Any]:
@@ -154,12 +158,21 @@ def _field(header: dict[str, Any], name: str, kinds: tuple, required: bool = Tru
 
 def _decode_layout(header: dict[str, Any]) -> Layout:
     pols = _field(header, "pols", (list,), required=False) or [UNKNOWN_POLARIZATION]
+    try:
+        return _layout(tuple(pols), *map(header.get, _LAYOUT_NUMBERS))
+    except TypeError:  # a list or a map cannot be looked up in the cache
+        raise StreamdetError("pols must hold names, and the geometry plain numbers") from None
+
+
+@lru_cache(maxsize=8, typed=True)  # checked once, not for every block
+def _layout(pols: tuple[Any, ...], *numbers: Any) -> Layout:
     if len(pols) > 4 or any(type(pol) is not str for pol in pols):
         raise StreamdetError('pols must be a list of up to four names, such as ["HH", "VV"]')
-    return _layout(
+    header = dict(zip(_LAYOUT_NUMBERS, numbers, strict=True))
+    return Layout(
         float(_field(header, "prf_hz", _NUMBER)),
         _field(header, "cells", (int,)),
-        tuple(pols),
+        pols,
         **{name: _field(header, name, _NUMBER, required=False) for name in _GEOMETRY},
     )
 
@@ -174,4 +187,4 @@ def _decode_azimuth(header: dict[str, Any], pulses: int) -> np.ndarray | None:
         return np.full(pulses, value, np.float32)
     if len(value) != 4 * pulses:
         raise StreamdetError(f"azimuth_deg must hold one float32 for each of the {pulses} pulses")
-    return np.frombuffer(value, "<f4").astype(np.float32)
+    return np.frombuffer(value, "<f4")
