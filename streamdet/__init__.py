@@ -8,10 +8,20 @@ if TYPE_CHECKING:
     from streamdet.detection.detector import Detector
     from streamdet.errors import StreamdetError
     from streamdet.pulses import Block, Layout
+    from streamdet.recordings import open_recording
     from streamdet.service.sender import FeedSender
     from streamdet.service.subscriber import Subscriber
 
-__all__ = ["Block", "Decisions", "Detector", "FeedSender", "Layout", "StreamdetError", "Subscriber"]
+__all__ = [
+    "Block",
+    "Decisions",
+    "Detector",
+    "FeedSender",
+    "Layout",
+    "StreamdetError",
+    "Subscriber",
+    "open_recording",
+]
 
 # Loaded on first use, so that `--help` and a subscriber do not wait for Numba.
 _HOMES = {
@@ -22,6 +32,7 @@ _HOMES = {
     "Layout": "pulses",
     "StreamdetError": "errors",
     "Subscriber": "service.subscriber",
+    "open_recording": "recordings",
 }
 
 
