@@ -12,7 +12,7 @@ from streamdet.logs import configure_logs
 from streamdet.training.train import train
 from tools.corpus import calibration_corpus, corpus, record_names
 
-SCENES = {"default": 200, "cascade": 200, "graph": 200, "cfar": 2}
+SCENES = {"default": 200, "cascade": 200, "graph": 500, "cfar": 2}
 
 
 @click.command()
