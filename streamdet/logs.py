@@ -2,12 +2,31 @@
 
 import sys
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from typing import Any
 
 import structlog
 from structlog.typing import EventDict
+
+_silent = ContextVar("silent", default=False)
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """Drops what this thread logs meanwhile."""
+    token = _silent.set(True)
+    try:
+        yield
+    finally:
+        _silent.reset(token)
+
+
+def _unless_silenced(_logger: Any, _level: str, entry: EventDict) -> EventDict:
+    if _silent.get():
+        raise structlog.DropEvent
+    return entry
 
 
 class RepeatLimiter:
@@ -45,7 +64,9 @@ class _Stderr:
 def configure_logs(style: str = "text", level: str = "info", limit_repeats: bool = False) -> None:
     """`style` is text, json, or auto: text on a terminal and JSON anywhere else."""
     terminal = sys.stderr.isatty()
-    processors: list[Any] = [RepeatLimiter()] if limit_repeats else []
+    processors: list[Any] = [_unless_silenced]
+    if limit_repeats:
+        processors.append(RepeatLimiter())
     processors.append(structlog.processors.add_log_level)
     if style == "json" or (style == "auto" and not terminal):
         processors += [

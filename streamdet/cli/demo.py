@@ -1,5 +1,6 @@
 """`streamdet demo`."""
 
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
@@ -55,13 +56,23 @@ def command(
                 "The first run compiles kernels before it starts. Ctrl-C stops.",
                 err=True,
             )
-            if not no_browser and sys.stdout.isatty() and running.page_url:
-                click.launch(running.page_url)
+            if running.page_url and not no_browser:
+                _open_page(running.page_url)
             for message in running.messages if as_json else _thinned(running.messages):
                 if not topics or message["type"] in topics:
                     print_message(message, as_json)
 
     supervise(show)
+
+
+def _open_page(url: str) -> None:
+    import webbrowser
+
+    from streamdet.service.process import in_background
+
+    # With no desktop, a text browser would take over the terminal.
+    if sys.platform == "darwin" or os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"}:
+        in_background(lambda: webbrowser.open(url))
 
 
 def _thinned(messages: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:

@@ -50,7 +50,7 @@ class BoundSocket:
             self.socket.bind(address)
         except zmq.ZMQError as error:
             self.close()
-            raise StreamdetError(f"cannot bind {address}: {zmq.strerror(error.errno)}") from None
+            raise StreamdetError(f"cannot bind {address}: {_cause(error)}") from None
         except BaseException:
             self.close()
             raise
@@ -83,7 +83,7 @@ def client_socket(kind: int, key: KeyPath, server_key: KeyPath) -> zmq.Socket:
     if key is not None and server_key is not None:
         curve[zmq.CURVE_PUBLICKEY], curve[zmq.CURVE_SECRETKEY] = _key_pair(Path(key))
         curve[zmq.CURVE_SERVERKEY] = _read_key(Path(server_key))[0]
-    socket = zmq.Context.instance().socket(kind)
+    socket: zmq.Socket = zmq.Context.instance().socket(kind)
     for option, value in curve.items():
         socket.set(option, value)
     socket.linger = 0
@@ -98,7 +98,7 @@ def connect(socket: zmq.Socket, address: str) -> None:
     try:
         socket.connect(address)
     except zmq.ZMQError as error:
-        raise StreamdetError(f"cannot connect to {address}: {zmq.strerror(error.errno)}") from None
+        raise StreamdetError(f"cannot connect to {address}: {_cause(error)}") from None
 
 
 def generate_keys(name: Path) -> tuple[Path, Path]:
@@ -123,6 +123,10 @@ def read_token(path: Path) -> str:
             f"{path} must hold one token of {MIN_TOKEN_CHARACTERS} or more letters and digits"
         )
     return token
+
+
+def _cause(error: zmq.ZMQError) -> str:
+    return zmq.strerror(error.errno or 0)  # the error's own text repeats the address
 
 
 def _read_key(path: Path) -> tuple[bytes, bytes | None]:

@@ -195,7 +195,7 @@ class Daemon:
         if not self._ready:
             return "starting", None
         if not self._backlog and (trouble := self._feed.trouble(self.settings.stale_after)):
-            return trouble, self._feed.problem
+            return trouble
         if self._refusal is not None:
             return "bad feed", self._refusal
         skipped_s = self._backlog.skipped_s

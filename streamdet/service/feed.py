@@ -17,12 +17,14 @@ from streamdet.service.access import client_socket, connect
 from streamdet.service.gnuradio import GnuRadioDecoder
 from streamdet.service.sequence import Sequencer
 from streamdet.service.status import Counters
-from streamdet.service.wire import decode_block
+from streamdet.service.wire import MAX_FRAME_BYTES, decode_block
 from streamdet.settings import Settings
 
 log = structlog.get_logger()
 
 _QUEUE_MESSAGES = 2000
+_BAD_HANDSHAKE = "the handshake failed: check feed, feed-format, key and feed-key"
+_BAD_FRAME = f"a frame is over the limit of {MAX_FRAME_BYTES >> 20} MiB"
 _HANDSHAKE_FAILED = (
     zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL
     | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
@@ -51,7 +53,8 @@ class Feed:
     """Malformed, repeated and missing data are counted here and go no further."""
 
     def __init__(self, settings: Settings, counters: Counters) -> None:
-        self.problem: str | None = None  # why the latest message or connection was of no use
+        self._message_fault: str | None = None  # why the latest message was of no use
+        self._link_fault: str | None = None
         self._heard_s = -math.inf  # when any message last came, on time.monotonic()
         self._latest: Arrival | None = None
         self._settings, self._counters = settings, counters
@@ -92,14 +95,14 @@ class Feed:
             stream, block = (self._gnuradio or decode_block)(frames)
         except StreamdetError as error:
             self._counters.messages_malformed += 1
-            self.problem = str(error)
-            log.warning("dropped a malformed message", cause=self.problem)
+            self._message_fault = str(error)
+            log.warning("dropped a malformed message", cause=self._message_fault)
             return None
         fresh = self._sequencer.admit(stream, self._with_settings(block))
         if fresh is None:
-            self.problem = "the blocks repeat pulse numbers that have already come"
+            self._message_fault = "the blocks repeat pulse numbers that have already come"
             return None
-        self.problem = None
+        self._message_fault = self._link_fault = None
         decode_s = time.monotonic() - received_s
         self._latest = Arrival(stream, self._sequencer.epoch, fresh, received_s, decode_s)
         return self._latest
@@ -113,16 +116,16 @@ class Feed:
             return block
         return Block(layout, block.samples, block.first_pulse, block.time, azimuth_deg)
 
-    def trouble(self, stale_after_s: float) -> str | None:
-        """The status's state, unless usable blocks are coming."""
+    def trouble(self, stale_after_s: float) -> tuple[str, str | None] | None:
+        """The status's state and its cause, unless usable blocks are coming."""
         now_s, latest = time.monotonic(), self._latest
         if latest is not None:
             block_s = len(latest.block.samples) / latest.block.layout.prf_hz
             if now_s - latest.received_s < stale_after_s + block_s:
                 return None
         if now_s - self._heard_s < stale_after_s:
-            return "bad feed"
-        return "no feed" if latest is None else "stale feed"
+            return "bad feed", self._message_fault
+        return "no feed" if latest is None else "stale feed", self._link_fault
 
     def maintain(self) -> None:
         """Follows the connection's fortunes. Call it about once a second."""
@@ -132,16 +135,18 @@ class Feed:
         # or a refused handshake.
         if self._dropped_s is not None and time.monotonic() - self._dropped_s > 0.5:
             self._dropped_s = None
-            if self.problem is None:
+            if self._link_fault != _BAD_HANDSHAKE:
                 self._counters.messages_malformed += 1
-                self.problem = "a frame is over the limit of 64 MiB, or is not ZeroMQ's"
-                log.warning("dropped the connection", cause=self.problem)
+                self._link_fault = _BAD_FRAME
+                log.warning("dropped the connection", cause=_BAD_FRAME)
             self._socket.disconnect(self._settings.feed)
             self.connect()
 
     def _note(self, event: int) -> None:
         if event == zmq.EVENT_HANDSHAKE_SUCCEEDED:
-            self._connected, self.problem = True, None
+            self._connected = True
+            if self._link_fault == _BAD_HANDSHAKE:
+                self._link_fault = None
             if self._broken and self._gnuradio is not None:
                 self._gnuradio.restart()
             log.info("connected to the feed", feed=self._settings.feed)
@@ -154,8 +159,8 @@ class Feed:
                 self._counters.disconnects += 1
                 log.warning("the feed's connection closed", feed=self._settings.feed)
         else:
-            self.problem = "the handshake failed: check feed, feed-format, key and feed-key"
-            log.warning("cannot join the feed", cause=self.problem)
+            self._link_fault = _BAD_HANDSHAKE
+            log.warning("cannot join the feed", cause=_BAD_HANDSHAKE)
 
     def close(self) -> None:
         self._socket.disable_monitor()

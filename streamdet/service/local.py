@@ -9,7 +9,8 @@ import structlog
 from streamdet.detection.bundle import Bundle, load_bundle
 from streamdet.detection.decisions import Decisions
 from streamdet.detection.track import Track
-from streamdet.pulses import ASSUMED_CARRIER_HZ, ASSUMED_SPACING_M, Block, Layout
+from streamdet.logs import silenced
+from streamdet.pulses import Block, Layout
 from streamdet.service.engine import EngineState, Outcome
 from streamdet.service.wire import part
 from streamdet.settings import Settings
@@ -103,14 +104,19 @@ class LocalEngine:
 
 
 def rehearse(bundle: Bundle, settings: Settings) -> None:
-    """Runs noise through a small detector, so that its kernels are compiled and its graphs load."""
+    """Runs noise through small detectors, so that the kernels are compiled and the graphs load."""
     pols = settings.pol or ("HH", "VV")
-    layout = Layout(1000.0, 10, pols, 0.0, ASSUMED_SPACING_M, ASSUMED_CARRIER_HZ)
-    detector = _detector(layout, bundle, settings)
-    rng = np.random.default_rng(0)
+    # Numba compiles again for a lone channel, whose windows happen to be contiguous.
+    for layout in (Layout(1000.0, 10, pols), Layout(1000.0, 1, settings.pol or ("HH",))):
+        with silenced():  # what a detector says of this layout is not news about the radar
+            _first_decision(_detector(layout, bundle, settings))
+
+
+def _first_decision(detector: "Detector") -> None:
+    layout, rng = detector.layout, np.random.default_rng(0)
+    shape = (layout.hop_pulses, len(layout.pols), 2 * layout.cells)
     for _ in range(_REHEARSAL_HOPS):
-        noise = rng.standard_normal((layout.hop_pulses, len(pols), 2 * layout.cells), np.float32)
-        if len(detector.push(noise.view(np.complex64))):
+        if len(detector.push(rng.standard_normal(shape, np.float32).view(np.complex64))):
             return
 
 
