@@ -18,6 +18,8 @@ from streamdet.training.cascade.learners import (
 
 Splits = list[tuple[np.ndarray, np.ndarray]]
 
+STEPS_PER_UNIT = 64  # of the log-odds that one stage hands to the next
+
 
 class TooFewExamples(StreamdetError):
     """Some fold would leave no target or no clutter to learn from."""
@@ -65,7 +67,7 @@ class GcForest:
                 panes = sliding_window_view(x, width, axis=1)
                 learner, vectors = _cross_fit(kind, panes, y, splits, shallow, next(seeds))
                 scanners.append((width, learner))
-                columns.append(vectors @ pooling(vectors.shape[1], sizes.pool))
+                columns.append(_rounded(vectors @ pooling(vectors.shape[1], sizes.pool)))
         grown = _layers(np.hstack(columns), y, splits, sizes, seeds)
         layers, layer_far, scores = _grow(grown, y, sizes)
         return cls(x.shape[1], sizes, scanners, layers, layer_far, scores)
@@ -75,11 +77,11 @@ class GcForest:
         columns = [np.asarray(x, np.float32)]
         for width, learner in self.scanners:
             vectors = _scan(learner, sliding_window_view(columns[0], width, axis=1))
-            columns.append(vectors @ pooling(vectors.shape[1], self.sizes.pool))
+            columns.append(_rounded(vectors @ pooling(vectors.shape[1], self.sizes.pool)))
         inputs = scanned = np.hstack(columns)
         for layer in self.layers:
             vectors = np.stack([log_odds(learner, inputs) for learner in layer], axis=1)
-            inputs = np.hstack([scanned, vectors])
+            inputs = np.hstack([scanned, _rounded(vectors)])
         return vectors.mean(axis=1)
 
 
@@ -87,6 +89,14 @@ def pooling(positions: int, pool: int) -> np.ndarray:
     """The matrix [position, pooled] that averages each `pool` neighbouring positions."""
     member = np.arange(positions)[:, None] // pool == np.arange(-(-positions // pool))
     return (member / member.sum(axis=0)).astype(np.float32)
+
+
+def _rounded(vectors: np.ndarray) -> np.ndarray:
+    """XGBoost splits exactly at values that it saw, and many rows can share a forest's value.
+
+    Unrounded, a last bit that differs in another runtime would send them all the other way.
+    """
+    return np.rint(vectors * STEPS_PER_UNIT) / STEPS_PER_UNIT
 
 
 def _splits(y: np.ndarray, folds: np.ndarray, most: int) -> Splits:
@@ -130,7 +140,7 @@ def _layers(
         ]
         vectors = np.hstack([vector for _, vector in fitted])
         yield [learner for learner, _ in fitted], vectors.mean(axis=1)
-        inputs = np.hstack([scanned, vectors])
+        inputs = np.hstack([scanned, _rounded(vectors)])
 
 
 def _grow(

@@ -11,13 +11,13 @@ from sklearn.pipeline import Pipeline
 from xgboost import XGBClassifier
 
 from streamdet.errors import StreamdetError
-from streamdet.training.cascade.forest import GcForest, pooling
+from streamdet.training.cascade.forest import STEPS_PER_UNIT, GcForest, pooling
 from streamdet.training.cascade.learners import VOTE_FLOOR, Learner
 from streamdet.training.cascade.trees import ensemble_attributes
 
 PARITY_ROWS = 20_000
 TOLERANCE = 2e-3  # in log-odds
-# A class vector that differs in its last bit can fall on the other side of a later split.
+# Now and then a class vector that differs in its last bit is rounded the other way.
 FLIPPED_SHARE, FLIPPED_TOLERANCE = 0.01, 0.5
 
 
@@ -57,6 +57,11 @@ class _Graph:
     def reshape(self, x: str, columns: int) -> str:
         return self.add("Reshape", x, self.constant([-1, columns], np.int64))
 
+    def rounded(self, vectors: list[str]) -> str:
+        steps = self.constant(STEPS_PER_UNIT)
+        scaled = self.add("Mul", self.add("Concat", *vectors, axis=1), steps)
+        return self.add("Div", self.add("Round", scaled), steps)
+
     def log_odds(self, learner: Learner, x: str) -> str:
         """A classifier's class vector [row, 1]."""
         if isinstance(learner, Pipeline):
@@ -73,16 +78,18 @@ class _Graph:
 
 
 def _model(forest: GcForest) -> onnx.ModelProto:
-    graph, columns = _Graph(), ["features"]
+    graph, pooled = _Graph(), []
     for width, learner in forest.scanners:
         index = sliding_window_view(np.arange(forest.features), width)
         panes = graph.add("Gather", "features", graph.constant(index, np.int64), axis=1)
         vectors = graph.reshape(graph.log_odds(learner, graph.reshape(panes, width)), len(index))
         pool = graph.constant(pooling(len(index), forest.sizes.pool))
-        columns.append(graph.add("MatMul", vectors, pool))
+        pooled.append(graph.add("MatMul", vectors, pool))
+    scanned = ["features", graph.rounded(pooled)] if pooled else ["features"]
     previous: list[str] = []
     for layer in forest.layers:
-        inputs = graph.add("Concat", *columns, *previous, axis=1)
+        handed = [graph.rounded(previous)] if previous else []
+        inputs = graph.add("Concat", *scanned, *handed, axis=1)
         previous = [graph.log_odds(learner, inputs) for learner in layer]
     flat = graph.constant([-1], np.int64)
     graph.nodes.append(helper.make_node("Reshape", [graph.add("Mean", *previous), flat], ["score"]))

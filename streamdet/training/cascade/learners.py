@@ -19,7 +19,7 @@ from xgboost import XGBClassifier
 Learner = Any
 
 # Added to both of a forest's class shares, so that a unanimous vote has finite log-odds.
-VOTE_FLOOR = 1e-3
+VOTE_FLOOR = 2.0**-10
 CASCADE_KINDS = ("random forest", "extra trees", "xgboost", "sgd", "logistic")
 PAPER_PANES = (
     ("extra trees", 5),
@@ -57,7 +57,13 @@ def fit_learner(kind: str, x: np.ndarray, y: np.ndarray, sizes: Sizes, seed: int
     with warnings.catch_warnings():
         # The linear members get a fixed budget of passes on purpose.
         warnings.simplefilter("ignore", ConvergenceWarning)
-        return _unfitted(kind, len(x), sizes, seed).fit(x, y)
+        learner = _unfitted(kind, len(x), sizes, seed).fit(x, y)
+    if isinstance(learner, RandomForestClassifier | ExtraTreesClassifier):
+        # Whole multiples of a power of two add up exactly, in float32 too and in any order.
+        step = sizes.trees * 2.0**-22
+        for estimator in learner.estimators_:
+            estimator.tree_.value[:] = np.rint(estimator.tree_.value / step) * step
+    return learner
 
 
 def _unfitted(kind: str, rows: int, sizes: Sizes, seed: int) -> Learner:

@@ -71,6 +71,14 @@ def test_onnx_agrees_on_both_sides_of_the_splits(forest):
     assert np.mean(error > 1e-3) < 1e-3
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_onnx_agrees_when_many_rows_share_a_class_vector(seed):
+    x, y, folds = ring(1500, seed=seed)
+    x = np.rint(x + 3 * y[:, None]).astype(np.float32)
+    forest = GcForest.fit(x, y, folds, replace(SMALL, trees=3, depth=2, scanning_depth=2), seed)
+    assert np.mean(abs(scores(export(forest, x), x) - forest.predict(x)) > 1e-4) < 0.005
+
+
 def test_export_fails_when_the_scores_disagree(forest):
     booster = forest.layers[-1][2].get_booster()
     booster.set_param("base_score", 0.05)
