@@ -1,5 +1,6 @@
 """From scenes to a calibrated bundle on disk, by any recipe."""
 
+import builtins
 import os
 from collections.abc import Sequence
 from importlib import import_module
@@ -12,7 +13,7 @@ from streamdet.errors import StreamdetError
 from streamdet.pulses import HOP_S
 from streamdet.training.calibration import calibrate, check_enough
 from streamdet.training.scenes import Scene
-from streamdet.training.work import Map, mapping_with
+from streamdet.training.work import Map
 
 HELD_OUT_SHARE = 0.2
 MIN_HELD_OUT_S = 7.0  # its first seconds only warm the detector up
@@ -45,8 +46,8 @@ def train(
         raise StreamdetError("there is nothing to train on")
     check_enough(held_out, observation_s)
     fit = import_module(f"streamdet.training.{recipe}").fit
-    with mapping_with(map):
-        fitted: Bundle = fit(scenes, observation_s=observation_s, seed=seed, effort=effort)
+    elsewhere = {} if map is builtins.map else {"map": map}
+    fitted: Bundle = fit(scenes, observation_s=observation_s, seed=seed, effort=effort, **elsewhere)
     training = {
         **fitted.manifest["training"],
         "recipe": recipe,

@@ -1,3 +1,4 @@
+import cloudpickle
 import numpy as np
 import pytest
 
@@ -18,7 +19,7 @@ def test_few_scenes_give_up_their_ends_and_many_give_up_whole_ones():
 
 
 def test_a_cascade_is_seeded_whatever_the_map_and_finds_a_target_in_another_dwell(tmp_path):
-    scenes, spy = [labelled(1, seconds=20).scene()], PicklingMap()
+    scenes, spy = [labelled(1, seconds=20).scene()], PicklingMap(cloudpickle.dumps)
     bundle = train("cascade", scenes, tmp_path / "a", effort=0.02, observation_s=1.024)
     again = train("cascade", scenes, tmp_path / "b", effort=0.02, observation_s=1.024, map=spy)
     assert bundle.manifest == again.manifest

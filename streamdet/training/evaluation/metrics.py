@@ -8,7 +8,7 @@ from streamdet.training.scenes import CLUTTER, TARGET
 
 REPLICATES = 500
 MIN_BLOCK_S = 4.0
-BLOCK_OBSERVATIONS = 4
+BLOCK_OBSERVATIONS = (2, 4)  # the fewer only where the record is short
 MIN_BLOCKS = 4
 MIN_FALSE_ALARMS = 10
 CURVE_RATES = np.logspace(-4, 0, 33)[:-1]
@@ -64,7 +64,8 @@ def measure(
     rows = np.flatnonzero(np.isin(labels, (TARGET, CLUTTER)).any(axis=1))
     score, rarity, detected = score[rows], rarity[rows], detected[rows]
     target, clutter = labels[rows] == TARGET, labels[rows] == CLUTTER
-    block_hops = round(max(MIN_BLOCK_S, BLOCK_OBSERVATIONS * observation_s) / hop_s)
+    least, most = (max(MIN_BLOCK_S, n * observation_s) / hop_s for n in BLOCK_OBSERVATIONS)
+    block_hops = round(np.clip(len(rows) / MIN_BLOCKS, least, most))
     weights = block_weights(len(rows), block_hops, np.random.default_rng(seed))
     share = min(hop_s / observation_s, 1.0)
     independent = int(clutter.sum() * share)
