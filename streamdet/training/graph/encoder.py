@@ -15,7 +15,7 @@ POOLED_ROWS = ROWS // ROW_POOL
 POOLED_HOPS = (COLUMNS - 2) // HOP_COLUMNS
 SUMMARY_HOPS = POOLED_HOPS - 2
 
-STEPS, BATCH, RATE = 2000, 32, 2e-3
+STEPS, BATCH, RATE = 1500, 32, 2e-3
 
 
 def brightness(images: Tensor) -> Tensor:
@@ -43,8 +43,11 @@ class Encoder(nn.Module):
         return F.max_pool2d(response, (HOP_COLUMNS, ROW_POOL)).relu()
 
     def summary(self, pooled: Tensor) -> Tensor:
-        """[image, 64, 2 + hops, 8] -> [image, 128, hops, 1]: the maximum over Doppler."""
-        return F.max_pool2d(self.second(pooled), (1, POOLED_ROWS)).relu()
+        """[image, 64, 2 + hops, 8] -> [image, 128, hops, 1]: the maximum over Doppler.
+
+        No ReLU follows, as half of the kernels then die in training.
+        """
+        return F.max_pool2d(self.second(pooled), (1, POOLED_ROWS))
 
     def forward(self, images: Tensor) -> Tensor:
         """uint8 [image, column, row] -> [image, 256]."""
@@ -64,6 +67,7 @@ class Autoencoder(nn.Module):
         self.dense = nn.Linear(FEATURES, KERNELS[1] * SUMMARY_HOPS)
         self.second = nn.ConvTranspose2d(KERNELS[1], KERNELS[0], 3, padding=(0, 1))
         self.first = nn.ConvTranspose2d(KERNELS[0], 1, 3, padding=(0, 1))
+        nn.init.normal_(self.first.weight, std=0.02)  # the default takes it for a layer of 9 inputs
 
     def forward(self, images: Tensor) -> Tensor:
         """uint8 [image, column, row] -> its brightness, rebuilt from the hidden features."""
@@ -71,7 +75,7 @@ class Autoencoder(nn.Module):
         response = encoder.first(brightness(images)[:, None])
         pooled, fine = F.max_pool2d(response, pools[0], return_indices=True)
         summary, coarse = F.max_pool2d(encoder.second(pooled.relu()), pools[1], return_indices=True)
-        hidden = encoder.dense(summary.relu().flatten(1))
+        hidden = encoder.dense(summary.flatten(1))
         rebuilt = F.max_unpool2d(self.dense(hidden).view(summary.shape), coarse, pools[1])
         rebuilt = F.max_unpool2d(self.second(rebuilt).relu(), fine, pools[0])
         return self.first(rebuilt)[:, 0]
@@ -79,14 +83,21 @@ class Autoencoder(nn.Module):
 
 def fit_encoder(images: np.ndarray, rng: np.random.Generator, effort: float) -> Encoder:
     """Fit the autoencoder to uint8 [image, column, row], without labels, and keep its encoder."""
+    # Most images are plain noise, which would teach it nothing about lines and bursts.
+    interest = images.max(axis=2).mean(axis=1) ** 2 + 1e-6
+    chances = np.cumsum(interest) / interest.sum()
+
+    def draw(count: int) -> np.ndarray:
+        return images[np.searchsorted(chances[:-1], rng.random(count))]
+
     network = Autoencoder().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def loss() -> Tensor:
-        batch = tensor(images[rng.integers(len(images), size=BATCH)])
+        batch = tensor(draw(BATCH))
         return F.mse_loss(network(batch), brightness(batch))
 
     descend(network, loss, STEPS * effort, RATE, "Fitting MFEn")
-    standardise(network.encoder, images[rng.integers(len(images), size=min(len(images), 8192))])
+    standardise(network.encoder, draw(min(len(images), 8192)))
     return network.encoder
 
 

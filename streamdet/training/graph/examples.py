@@ -49,8 +49,7 @@ def _draw(scene: Scene, channels: float, rng: np.random.Generator) -> Iterator[E
             ends = np.arange(scene.pulses // layout.hop_pulses + 1) * layout.hop_pulses
             labels = scene.labels(ends, maps.span_hops * layout.hop_pulses)
             chances = _chances(labels, channels)
-        if lost := block.first_pulse - front.end_pulse - front.waiting_pulses:
-            front.skip(lost)
+        front.skip_to(block.first_pulse)
         for _ in front.hops(block.samples):
             maps.advance(front)
             hop = front.end_pulse // layout.hop_pulses

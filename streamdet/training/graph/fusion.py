@@ -13,7 +13,7 @@ WIDTH = 64
 HEAD = 64
 ABSENT = -1e4  # a score that no present node reaches
 
-STEPS, BATCH, RATE = 5000, 192, 3e-3
+STEPS, BATCH, RATE = 3000, 192, 3e-3
 
 
 class Attention(nn.Module):

@@ -11,19 +11,21 @@ from streamdet.training.graph.examples import Examples, scene_examples
 from streamdet.training.graph.export import check_parity, export
 from streamdet.training.graph.network import fit_channels
 from streamdet.training.scenes import Scene
-from streamdet.training.work import run_all
+from streamdet.training.work import Map, run_all
 
 CHANNELS = 200_000  # at 3 kB each, this bounds the memory whatever the scenes hold
 MIN_CHANNELS = 2000
 
 
-def fit(scenes: Sequence[Scene], *, observation_s: float, seed: int, effort: float = 1.0) -> Bundle:
+def fit(
+    scenes: Sequence[Scene], *, observation_s: float, seed: int, effort: float = 1.0, map: Map = map
+) -> Bundle:
     """One network serves every observation, since longer ones average its windows' scores.
 
     `effort` scales the steps of descent, and below 1 the windows too.
     """
     check_observation(observation_s)
-    examples = gather(scenes, max(CHANNELS * min(effort, 1), MIN_CHANNELS), seed)
+    examples = gather(scenes, max(CHANNELS * min(effort, 1), MIN_CHANNELS), seed, map)
     network = fit_channels(
         examples.channels, examples.live, examples.labels, seed=seed, effort=effort
     )
@@ -33,7 +35,7 @@ def fit(scenes: Sequence[Scene], *, observation_s: float, seed: int, effort: flo
     return bundle
 
 
-def gather(scenes: Sequence[Scene], channels: float, seed: int) -> Examples:
+def gather(scenes: Sequence[Scene], channels: float, seed: int, map: Map = map) -> Examples:
     """An equal share of the channels from each scene."""
     draw = partial(scene_examples, channels=channels / len(scenes), seed=seed)
-    return Examples.join(run_all(draw, scenes, "Computing maps"))
+    return Examples.join(run_all(draw, scenes, "Computing maps", map))
