@@ -10,7 +10,6 @@ import structlog
 from streamdet.detection.messages import Clock, Message, detection_messages, track_message
 from streamdet.detection.track import Track
 from streamdet.errors import StreamdetError
-from streamdet.pulses import Block
 from streamdet.service.backlog import Backlog
 from streamdet.service.engine import Engine, EngineState, Outcome
 from streamdet.service.feed import Arrival, Feed
@@ -27,7 +26,6 @@ log = structlog.get_logger()
 STATUS_EVERY_S = 1.0
 OVERLOAD_SHOWN_S = 3.0  # so that one skip is seen by whoever reads the status
 _IDLE_WAIT_S, _LOADING_WAIT_S = 0.25, 0.02
-_CLOCK_SLACK_S = 1e-5
 _ALARMS = ("stale feed", "bad feed", "overloaded", "no live channel")
 
 
@@ -96,25 +94,17 @@ class Daemon:
             return
         outcome = self._engine.push(block)
         self._counters.pulses_processed += len(block.samples)
-        self._follow_clock(block)
+        self._clock = Clock(block.first_pulse, block.time)
         self._publish(arrival, outcome)
 
     def _start_stream(self, arrival: Arrival) -> None:
         self._end_tracks()
-        self._epoch, self._refusal, self._clock = arrival.epoch, None, Clock()
+        self._epoch, self._refusal = arrival.epoch, None
         try:
             self._engine.start(arrival.block.layout)
         except (StreamdetError, MemoryError) as error:
             self._refusal = str(error)
             log.error("cannot process this stream", stream=arrival.stream, cause=self._refusal)
-
-    def _follow_clock(self, block: Block) -> None:
-        """Keeps the old anchor while it agrees, so that times equal those from a whole file."""
-        expected = self._clock.at(block.first_pulse, block.layout)
-        if block.time is not None and (
-            expected is None or abs(block.time - expected) > _CLOCK_SLACK_S
-        ):
-            self._clock = Clock(block.first_pulse, block.time)
 
     def _publish(self, arrival: Arrival, outcome: Outcome) -> None:
         began_s, decisions = time.monotonic(), outcome.decisions

@@ -54,6 +54,8 @@ def essence(messages, topic="detection"):
     transport = {"latency_ms", "version", "run", "seq", "stream", "file"}
     return [
         {key: value for key, value in message.items() if key not in transport}
+        # A Unix time in float64 is good to a fraction of a microsecond, wherever blocks start.
+        | {"time": message["time"] and round(message["time"], 6)}
         for message in messages
         if message["type"] == topic
     ]
