@@ -51,6 +51,11 @@ class FrontEnd:
         self.waiting_pulses = 0
         self.run_hops[:] = 0
 
+    def skip_to(self, first_pulse: int) -> None:
+        """Pass over the gap, if there is one, before a block that starts at `first_pulse`."""
+        if gap := first_pulse - self.end_pulse - self.waiting_pulses:
+            self.skip(gap)
+
     def _advance(self) -> None:
         self.end_pulse += self.waiting_pulses
         self.waiting_pulses = 0

@@ -18,6 +18,11 @@ LINE_MEMORY = np.float32(0.6)
 DB_PER_NEPER = 10 / np.log(10)
 
 
+def doppler_rows(layout: Layout) -> int:
+    """Bins in the spectrum of one hop, each about 15.6 Hz wide at any PRF."""
+    return fft.next_fast_len(layout.hop_pulses)
+
+
 class DopplerSpectrum:
     """Natural-log power spectra of a 0.256 s window, [cell, pol, bin] in FFT order.
 
@@ -28,7 +33,7 @@ class DopplerSpectrum:
     def __init__(self, layout: Layout, references: References, tiles: Tiles) -> None:
         self._references, self._tiles = references, tiles
         self.window_pulses = WINDOW_HOPS * layout.hop_pulses
-        self.bins = WINDOW_HOPS * fft.next_fast_len(layout.hop_pulses)
+        self.bins = WINDOW_HOPS * doppler_rows(layout)
         self.doppler_hz = fft.fftfreq(self.bins, 1 / layout.prf_hz).astype(np.float32)
         self._taper = hann(self.window_pulses).astype(np.complex64)[None]
         channels = (layout.cells, len(layout.pols))
@@ -77,7 +82,6 @@ def update_spectrum(
     Euler's constant turns the mean log of an exponential variable into the log of its mean.
     """
     bins = log_power.shape[2]
-    band = bins // NOISE_BANDS
     for cell in range(log_power.shape[0]):
         for pol in range(log_power.shape[1]):
             if hops[cell, pol] == 0:
@@ -90,13 +94,19 @@ def update_spectrum(
                 step = x[k] - mean[k]
                 mean[k] += weight * step
                 variance[k] = keep * (variance[k] + weight * step * step)
-            quietest = np.inf
-            for index in range(NOISE_BANDS):
-                total, part = np.float32(0), mean[index * band : (index + 1) * band]
-                for k in range(band):
-                    total += part[k]
-                quietest = min(quietest, total / band)
-            noise_power[cell, pol] = np.exp(quietest + np.euler_gamma)
+            noise_power[cell, pol] = np.exp(quietest_level(mean) + np.euler_gamma)
+
+
+@kernel
+def quietest_level(log_power: np.ndarray) -> np.float32:
+    """The mean of log_power [bin] over its quietest eighth."""
+    band, quietest = len(log_power) // NOISE_BANDS, np.float32(np.inf)
+    for index in range(NOISE_BANDS):
+        total, part = np.float32(0), log_power[index * band : (index + 1) * band]
+        for k in range(band):
+            total += part[k]
+        quietest = min(quietest, total / np.float32(band))
+    return quietest
 
 
 @kernel

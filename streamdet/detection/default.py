@@ -1,0 +1,62 @@
+"""The default model: a graph network on whitened spectrograms, and a cascade on its outputs."""
+
+import numpy as np
+
+from streamdet.detection.bundle import Bundle
+from streamdet.errors import StreamdetError
+from streamdet.features.front import FrontEnd
+from streamdet.features.whitened import IMAGE_HOPS, WhitenedImages
+from streamdet.pulses import HOP_S, Layout
+
+NETWORK, CASCADE = "network.onnx", "cascade.onnx"
+FEATURES = {"images": "whitened-1"}
+CASCADE_SHARE = np.float32(0.2)
+
+
+def score_images(bundle: Bundle, image: np.ndarray, live: np.ndarray) -> np.ndarray:
+    """Log-odds [cell] of images [cell, pol, plane, row], from their live [cell, pol] channels."""
+    (summary,) = bundle.session(NETWORK).run(None, {"image": image, "live": live})
+    (votes,) = bundle.session(CASCADE).run(None, {"features": summary})
+    return summary[:, 0] + CASCADE_SHARE * (votes - summary[:, 0])
+
+
+class Scorer:
+    """Scores an image of up to 0.512 s each hop. A longer observation pools those scores."""
+
+    def __init__(self, bundle: Bundle, layout: Layout, observation_s: float) -> None:
+        if bundle.features != FEATURES:
+            raise StreamdetError(f"{bundle.name} needs features that this release does not have")
+        self._bundle = bundle
+        for name in (NETWORK, CASCADE):
+            bundle.session(name)
+        self.span_hops = round(observation_s / HOP_S)
+        self._image_hops = min(self.span_hops, IMAGE_HOPS)
+        self._images = WhitenedImages(layout, self._image_hops)
+        self.history_pulses = self._images.history_pulses
+        self._scores = np.zeros((self.span_hops - self._image_hops + 1, layout.cells), np.float32)
+        self._hops = 0
+
+    def advance(self, front: FrontEnd) -> None:
+        front.tiles.each(lambda cells: self._images.advance(front, cells))
+        self._hops += 1
+        if len(self._scores) > 1:  # scores from before the first decision are pooled into it
+            self._score_latest(front, front.run_hops >= self._image_hops)
+
+    def score(self, front: FrontEnd, usable: np.ndarray) -> np.ndarray:
+        if len(self._scores) == 1:
+            self._score_latest(front, usable)
+        return self._scores.mean(axis=0)
+
+    def _score_latest(self, front: FrontEnd, live: np.ndarray) -> None:
+        latest = self._scores[self._hops % len(self._scores)]
+
+        def score_tile(cells: slice) -> None:
+            image, alive = self._images.image[cells], live[cells]
+            pols = alive.any(axis=0)
+            if not pols.any():
+                return
+            if not pols.all():  # a dead receiver costs nothing
+                image, alive = image.compress(pols, axis=1), alive.compress(pols, axis=1)
+            latest[cells] = score_images(self._bundle, image, alive)
+
+        front.tiles.each(score_tile)

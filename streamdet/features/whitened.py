@@ -1,0 +1,170 @@
+"""Clutter-whitened spectrograms at four resolutions: what the default model sees."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from streamdet.features.front import FrontEnd
+from streamdet.features.jit import kernel
+from streamdet.features.periodogram import hann, periodograms
+from streamdet.features.spectrum import WINDOW_HOPS, doppler_rows, quietest_level
+from streamdet.pulses import ASSUMED_CARRIER_HZ, LIGHT_MPS, Layout
+
+IMAGE_HOPS = 8
+WRAP_ROWS = 5  # the Doppler axis is a circle, so this many rows are repeated past each end
+CHIRPS_HZ_PER_S = 22.0 * np.arange(-3, 4)  # at X band: accelerations up to 1 m/s^2
+FLOOR, CEILING, SCALE = np.float32(-2.0), np.float32(14.0), np.float32(0.4)  # of a log ratio
+
+
+@dataclass(frozen=True)
+class Resolution:
+    """A window of `hops` hops, once a hop. A 15.6 Hz row holds `split` bins, one to a plane."""
+
+    hops: int
+    split: int
+    first_plane: int
+
+    def planes(self, image_hops: int) -> slice:
+        """The planes, oldest first, of the windows that lie within the latest `image_hops`."""
+        stop = self.first_plane + self.split * (IMAGE_HOPS - self.hops + 1)
+        return slice(stop - self.split * max(image_hops - self.hops + 1, 0), stop)
+
+
+RESOLUTIONS = (Resolution(1, 1, 0), Resolution(2, 2, 8), Resolution(4, 4, 22), Resolution(8, 4, 42))
+CLUTTER_PLANE = 46  # four planes of the clutter's level over the noise, then its variance
+PRIOR_PLANE = 51  # three planes of radial speed, then the carrier and the image's length
+PLANES = 56
+
+
+class Painter:
+    """Makes images, float32 [cell, pol, plane, row], for one PRF and carrier."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._hop, self.rows = layout.hop_pulses, doppler_rows(layout)
+        carrier = LIGHT_MPS / layout.working_wavelength_m / ASSUMED_CARRIER_HZ
+        self._tapers = {}
+        for resolution in RESOLUTIONS:
+            pulses = resolution.hops * self._hop
+            time_s = (np.arange(pulses) - (pulses - 1) / 2) / layout.prf_hz
+            rates = CHIRPS_HZ_PER_S * min(carrier, 1.5) if resolution.hops == IMAGE_HOPS else [0]
+            chirps = np.exp(-1j * np.pi * np.outer(rates, time_s**2))
+            self._tapers[resolution] = (hann(pulses) * chirps).astype(np.complex64)
+        turns = (np.arange(-WRAP_ROWS, self.rows + WRAP_ROWS) + 3 / 8) / self.rows
+        speed_mps = ((turns + 0.5) % 1 - 0.5) * layout.prf_hz * layout.working_wavelength_m / 2
+        near_zero = np.exp(-(speed_mps**2) / (2 * np.array([[0.5], [2.0]]) ** 2))
+        side = 2 * speed_mps * near_zero[0]
+        self._prior = np.vstack([near_zero, side, np.full_like(side, np.log(carrier))])
+
+    def blank(self, cells: int, pols: int) -> np.ndarray:
+        image = np.zeros((cells, pols, PLANES, self.rows + 2 * WRAP_ROWS), np.float32)
+        image[:, :, PRIOR_PLANE : PLANES - 1] = self._prior
+        return image
+
+    def log_power(self, store: np.ndarray, end: int, resolution: Resolution) -> np.ndarray:
+        """[cell, pol, bin] of the window that ends at store[..., end].
+
+        The longest window is integrated coherently along each chirp, and keeps the best.
+        """
+        tapers, bins = self._tapers[resolution], resolution.hops * self.rows
+        power = periodograms(store, end - tapers.shape[1], tapers, bins)
+        if len(tapers) == 1:
+            return np.log(power[:, :, 0])
+        best = power.max(axis=2)
+        return np.log(np.maximum(best[..., ::2], best[..., 1::2]))
+
+    def whole(self, windows: np.ndarray, reference: np.ndarray, image_hops: int) -> np.ndarray:
+        """The images of separate windows [example, pol, pulse], as the stream would show them."""
+        image = self.blank(*windows.shape[:2])
+        for resolution in RESOLUTIONS:
+            planes = resolution.planes(image_hops)
+            for age, plane in enumerate(range(planes.start, planes.stop, resolution.split)[::-1]):
+                log_power = self.log_power(windows, windows.shape[2] - age * self._hop, resolution)
+                whiten(log_power, reference, plane, plane, image)
+        describe_clutter(reference, image)
+        image[:, :, -1] = 1 - image_hops / IMAGE_HOPS
+        return image
+
+
+class WhitenedImages:
+    """The image of every channel's latest hops. Only the newest windows are transformed."""
+
+    def __init__(self, layout: Layout, image_hops: int) -> None:
+        self._painter, self._image_hops = Painter(layout), image_hops
+        self.history_pulses = image_hops * layout.hop_pulses
+        self.image = self._painter.blank(layout.cells, len(layout.pols))
+        self.image[:, :, -1] = 1 - image_hops / IMAGE_HOPS
+
+    def advance(self, front: FrontEnd, cells: slice) -> None:
+        store, start = front.ring.span(self.history_pulses)
+        reference, image = front.spectrum.reference[cells], self.image[cells]
+        for resolution in RESOLUTIONS:
+            if resolution.hops > self._image_hops:
+                break
+            if resolution.hops == WINDOW_HOPS:
+                log_power = front.spectrum.log_power[cells]
+            else:
+                end = start + self.history_pulses
+                log_power = self._painter.log_power(store[cells], end, resolution)
+            planes = resolution.planes(self._image_hops)
+            whiten(log_power, reference, planes.start, planes.stop - resolution.split, image)
+        describe_clutter(reference, image)
+
+
+@kernel
+def whiten(
+    log_power: np.ndarray, reference: np.ndarray, oldest: int, newest: int, image: np.ndarray
+) -> None:
+    """Age the planes from `oldest` by one window, and write a new window at plane `newest`.
+
+    Bin j of row r becomes SCALE clip(log_power - clutter, FLOOR, CEILING) in plane newest + j.
+    """
+    width = image.shape[3]
+    rows = width - 2 * WRAP_ROWS
+    split = log_power.shape[2] // rows
+    step = WINDOW_HOPS // split
+    for cell in range(image.shape[0]):
+        for pol in range(image.shape[1]):
+            x, clutter, planes = log_power[cell, pol], reference[cell, pol], image[cell, pol]
+            for plane in range(oldest, newest):
+                older, newer = planes[plane], planes[plane + split]
+                for row in range(width):
+                    older[row] = newer[row]
+            for j in range(split):
+                out = planes[newest + j]
+                for row in range(rows):
+                    ratio = x[row * split + j] - clutter[row * WINDOW_HOPS + j * step]
+                    out[WRAP_ROWS + row] = SCALE * min(max(ratio, FLOOR), CEILING)
+                _wrap(out)
+
+
+@kernel
+def describe_clutter(reference: np.ndarray, image: np.ndarray) -> None:
+    """Write the reference's level over its quietest eighth, and the root of its variance.
+
+    reference [cell, pol] holds the mean log spectrum, then its variance. Noise alone has 1.64.
+    """
+    bins = reference.shape[2] // 2
+    rows = bins // WINDOW_HOPS
+    for cell in range(image.shape[0]):
+        for pol in range(image.shape[1]):
+            clutter, spread = reference[cell, pol, :bins], reference[cell, pol, bins:]
+            planes = image[cell, pol, CLUTTER_PLANE:]
+            noise = quietest_level(clutter)
+            for row in range(rows):
+                variance = np.float32(0)
+                for j in range(WINDOW_HOPS):
+                    level = clutter[row * WINDOW_HOPS + j] - noise
+                    planes[j, WRAP_ROWS + row] = SCALE * min(level, CEILING)
+                    variance += spread[row * WINDOW_HOPS + j]
+                excess = np.sqrt(variance * np.float32(1 / (1.64 * WINDOW_HOPS))) - np.float32(1)
+                planes[WINDOW_HOPS, WRAP_ROWS + row] = min(excess, np.float32(1.5))
+            for j in range(WINDOW_HOPS + 1):
+                _wrap(planes[j])
+
+
+@kernel
+def _wrap(plane: np.ndarray) -> None:
+    rows = len(plane) - 2 * WRAP_ROWS
+    for row in range(WRAP_ROWS):
+        plane[row] = plane[row + rows]
+        plane[WRAP_ROWS + rows + row] = plane[WRAP_ROWS + row]
