@@ -13,7 +13,7 @@ import zmq
 from streamdet.errors import StreamdetError
 from tools.benchmark.bench import table
 
-SHORT_S, LONG_S = 16, 131
+SHORT_S, LONG_S = 16, 64
 API = """
 import sys
 from streamdet import Detector
@@ -33,7 +33,6 @@ def times(bench):
             "`simulate`": "simulate {file} --force --seconds {seconds}",
             "`info`": "info {file}",
             f"`detect --model {model}`": f"detect {{file}} --model {model}",
-            "`detect --model cascade`": "detect {file} --model cascade",
             "`replay --speed 1000`": f"replay {{file}} --speed 1000 --feed {feed}",
             f"`evaluate --model {model} --pol all`": (
                 f"evaluate {{file}} --model {model} --pol all --out {{file}}.report"
