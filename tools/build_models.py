@@ -10,9 +10,9 @@ from streamdet.detection.bundle import KINDS, SHIPPED
 from streamdet.errors import StreamdetError
 from streamdet.logs import configure_logs
 from streamdet.training.train import train
-from tools.corpus import calibration_corpus, corpus, record_names
+from tools.corpus import LAYOUTS, WIDE_LAYOUTS, calibration_corpus, corpus, record_names
 
-SCENES = {"default": 200, "cascade": 200, "graph": 500, "cfar": 2}
+SCENES = {"default": 900, "cascade": 200, "graph": 500, "cfar": 2}
 
 
 @click.command()
@@ -29,12 +29,13 @@ def main(name, out, scenes, seconds, held_out, effort, seed, leave_out, with_40)
     """Rebuild a shipped model. STREAMDET_TEST_DATA names the folder of measured cells."""
     configure_logs()
     choice = {"seed": seed, "leave_out": leave_out, "with_40": with_40}
+    layouts = WIDE_LAYOUTS if name == "default" else LAYOUTS
     with tempfile.TemporaryDirectory() as scratch:
         staged = Path(scratch, name)
         try:
             train(
                 name,
-                corpus(scenes or SCENES[name], seconds=seconds, **choice),
+                corpus(scenes or SCENES[name], seconds=seconds, layouts=layouts, **choice),
                 out or staged,
                 held_out=calibration_corpus(held_out, **choice),
                 seed=seed,

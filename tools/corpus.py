@@ -6,7 +6,7 @@ target at hand and is kept for testing, and cell 14 of #17 is left out because i
 """
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from streamdet.errors import StreamdetError
-from streamdet.pulses import POLARIZATIONS
+from streamdet.pulses import POLARIZATIONS, Layout
 from streamdet.recordings import Recording, Truth, open_recording
 from streamdet.training.clutter import clutter_scenes
 from streamdet.training.scenes import IPIX_LAYOUT, Scene, simulated_scenes
@@ -47,6 +47,15 @@ LAYOUTS = (
     IPIX_LAYOUT,
     _QUAD,
     replace(IPIX_LAYOUT, prf_hz=500.0),
+)
+# The default model is told the carrier, so it must meet others.
+WIDE_LAYOUTS = (
+    *LAYOUTS,
+    replace(IPIX_LAYOUT, carrier_hz=3.05e9),
+    replace(IPIX_LAYOUT, carrier_hz=5.5e9, pols=("HH", "HV")),
+    *LAYOUTS,
+    replace(IPIX_LAYOUT, carrier_hz=16e9, pols=("VV",)),
+    replace(IPIX_LAYOUT, carrier_hz=35e9, prf_hz=4000.0),
 )
 
 
@@ -87,10 +96,11 @@ def corpus(
     seconds: float = 20.0,
     leave_out: Collection[str] = (),
     with_40: bool = False,
+    layouts: Sequence[Layout] = LAYOUTS,
 ) -> list[Scene]:
     """`count` scenes to train on. Measured and simulated ones alternate."""
     names = record_names(leave_out, with_40)
-    return _mixed(names, count, 2 * seed, seconds, (0.0, TRAINING_SHARE), targets=True)
+    return _mixed(names, count, 2 * seed, seconds, (0.0, TRAINING_SHARE), True, layouts)
 
 
 def calibration_corpus(
@@ -115,6 +125,7 @@ def _mixed(
     seconds: float,
     part: tuple[float, float],
     targets: bool,
+    layouts: Sequence[Layout] = LAYOUTS,
 ) -> list[Scene]:
     common = {"seed": seed, "seconds": seconds, "targets": targets}
     edges = np.cumsum([0, *(RECORDS[name].weight for name in names)])
@@ -124,6 +135,6 @@ def _mixed(
         opener, group = partial(measured_record, name), RECORDS[name].group
         measured += clutter_scenes(opener, share, part=part, group=group, **common)
     measured = [measured[at] for at in np.random.default_rng(seed).permutation(len(measured))]
-    simulated = simulated_scenes(count - len(measured), layouts=LAYOUTS, **common)
+    simulated = simulated_scenes(count - len(measured), layouts=layouts, **common)
     pairs = zip(measured, simulated, strict=False)
     return [scene for pair in pairs for scene in pair] + simulated[len(measured) :]
