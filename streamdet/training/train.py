@@ -1,6 +1,5 @@
 """From scenes to a calibrated bundle on disk, by any recipe."""
 
-import builtins
 import os
 from collections.abc import Sequence
 from importlib import import_module
@@ -46,8 +45,7 @@ def train(
         raise StreamdetError("there is nothing to train on")
     check_enough(held_out, observation_s)
     fit = import_module(f"streamdet.training.{recipe}").fit
-    elsewhere = {} if map is builtins.map else {"map": map}
-    fitted: Bundle = fit(scenes, observation_s=observation_s, seed=seed, effort=effort, **elsewhere)
+    fitted: Bundle = fit(scenes, observation_s=observation_s, seed=seed, effort=effort, map=map)
     training = {
         **fitted.manifest["training"],
         "recipe": recipe,

@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import cloudpickle
 import numpy as np
 import pytest
@@ -27,6 +30,23 @@ def test_a_cascade_is_seeded_whatever_the_map_and_finds_a_target_in_another_dwel
     assert bundle.manifest["training"]["dwells"] == [scenes[0].group]
     score = decide(labelled(2, seconds=10, cell=4).scene(), bundle, 1.024).score
     assert np.median(score, axis=0).argmax() == 3
+
+
+@pytest.mark.parametrize("recipe", ["graph", "default"])
+def test_the_network_recipes_are_calibrated_for_what_they_serve(tmp_path, recipe):
+    scenes, spy = [labelled(seconds=16).scene()], PicklingMap()
+    bundle = train(recipe, scenes, tmp_path / "model", effort=0.001, map=spy)
+    served = [table["observation_s"] for table in bundle.manifest["calibration"]]
+    assert (bundle.kind, 0.512 in served) == (recipe, True)
+    assert recipe != "graph" or 0.256 not in served
+    assert len(spy.calls) > 1
+
+
+def test_the_manuals_example_runs(tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs/training.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], {})
+    assert (tmp_path / "my-model/manifest.json").exists()
 
 
 def test_an_interruption_leaves_nothing(tmp_path):

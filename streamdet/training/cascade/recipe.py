@@ -16,14 +16,16 @@ from streamdet.training.cascade.graph import export
 from streamdet.training.cascade.learners import Sizes
 from streamdet.training.cascade.table import Table, scene_tables
 from streamdet.training.scenes import Scene
-from streamdet.training.work import run_all
+from streamdet.training.work import Map, run_all
 
 OBSERVATIONS_S = (0.512, 1.024, 2.048, 4.096)
 ROWS = 60_000  # for each window, at an effort of 1
 MOST_TARGETS = 0.1  # of those rows
 
 
-def fit(scenes: Sequence[Scene], *, observation_s: float, seed: int, effort: float = 1.0) -> Bundle:
+def fit(
+    scenes: Sequence[Scene], *, observation_s: float, seed: int, effort: float = 1.0, map: Map = map
+) -> Bundle:
     """Fit `observation_s`, and each of the paper's windows that the scenes are long enough for.
 
     `effort` scales the rows, and below 1 the trees too.
@@ -36,7 +38,7 @@ def fit(scenes: Sequence[Scene], *, observation_s: float, seed: int, effort: flo
     measure = partial(
         scene_tables, observations_s=windows, settings=settings, every_hops=every_hops
     )
-    tables = run_all(measure, scenes, "Computing features")
+    tables = run_all(measure, scenes, "Computing features", map)
 
     def fit_window(index: int) -> tuple[bytes, dict[str, Any]] | None:
         x, y, folds = _rows(scenes, [each[index] for each in tables], windows[index], sizes.folds)
@@ -50,7 +52,7 @@ def fit(scenes: Sequence[Scene], *, observation_s: float, seed: int, effort: flo
         facts = {"rows": len(kept), "layers": len(forest.layers), "layer_far": forest.layer_far}
         return export(forest, x), facts
 
-    fitted = run_all(fit_window, range(len(windows)), "Growing forests")
+    fitted = run_all(fit_window, range(len(windows)), "Growing forests", map)
     done = {
         f"cascade_{round(window * 1000)}ms.onnx": (window, *result)
         for window, result in zip(windows, fitted, strict=True)
