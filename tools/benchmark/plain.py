@@ -162,7 +162,8 @@ def _graph_images(table):
         stft = abs(fft.fft(frames[:, ::step] * taper, 256)) ** 2
         log_power = np.log(stft + 1e-30)
         moments = (np.median(each(log_power, axis=1)[table], axis=1) for each in (np.mean, np.var))
-        parts = (stft, wvd(x), spwvd(x)), maps.clutter_levels(*moments), (1, 0.5, 0.5), (1, 2, 1)
+        levels = maps.clutter_levels(*moments, LAYOUT.prf_hz)
+        parts = (stft, wvd(x), spwvd(x)), levels, (1, 0.5, 0.5), (1, 2, 1)
         return np.stack(list(map(fold, *parts)), axis=1)
 
     return images
