@@ -26,6 +26,7 @@ FOLD_HZ = 250.0
 SPWVD_LAG_S = 0.064
 NOISE_SPREAD = np.pi**2 / 6  # the variance of the log of an exponential variable
 SPIKINESS = 0.25
+NOISE_BAND_HZ = 500.0
 SETTINGS = {"maps": list(MAPS), "columns": COLUMNS, "rows": ROWS, "fold_hz": FOLD_HZ, "version": 1}
 
 
@@ -69,7 +70,7 @@ class GraphMaps:
             at = cells, pols
             stft = periodograms(np.ascontiguousarray(store[at]), start, self._tapers, spectrum.bins)
             maps = [stft.swapaxes(2, 3), *(wigner(samples[at]) for wigner in self._wigners)]
-            levels = clutter_levels(spectrum.clutter[at], spectrum.spread[at])
+            levels = clutter_levels(spectrum.clutter[at], spectrum.spread[at], self._prf_hz)
             for kind, (values, level) in enumerate(zip(maps, levels, strict=True)):
                 fold_columns(values, level, *self._folds[kind], self._images[cells, pols, kind])
 
@@ -108,7 +109,7 @@ def fold_rows(doppler_hz: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return gain.astype(np.float32), np.floor((folds + 0.5) * ROWS + 1e-3).astype(np.int64) % ROWS
 
 
-def clutter_levels(clutter: np.ndarray, spread: np.ndarray) -> list[np.ndarray]:
+def clutter_levels(clutter: np.ndarray, spread: np.ndarray, prf_hz: float) -> list[np.ndarray]:
     """The size of each map in clutter, from the mean and variance of its log spectrum [..., bin].
 
     The STFT's is the spectrum S, raised where the sea is spiky. The WVD's cross terms pair every
@@ -118,6 +119,9 @@ def clutter_levels(clutter: np.ndarray, spread: np.ndarray) -> list[np.ndarray]:
     spiky = SPIKINESS * np.clip(spread - NOISE_SPREAD, 0, 8)
     power = np.exp(clutter + spiky + np.euler_gamma, dtype=np.float64)
     bins = power.shape[-1]
+    # Where a filter has emptied the band, dividing by it would blow up the filter's leakage.
+    slow = np.abs(fft.fftfreq(bins, 1 / prf_hz)) <= NOISE_BAND_HZ
+    np.maximum(power, power[..., slow].min(axis=-1, keepdims=True), out=power)
     crossed = np.sqrt(np.abs(fft.irfft(fft.rfft(power) ** 2, bins)) / bins)
     return [power, crossed, (power + np.roll(power, bins // 2, axis=-1)) / 2]
 
