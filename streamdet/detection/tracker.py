@@ -18,14 +18,17 @@ from streamdet.detection.track import Track, TrackState
 from streamdet.detection.zones import Zone, excluded_cells
 from streamdet.pulses import ASSUMED_BEAMWIDTH_DEG, Layout
 
-BURST_S = 1.8  # a track needs this much evidence, and one observation more, to be confirmed
-TENTATIVE_SHARE = 0.5  # of that, to be reported at all
+CONFIRM_S = 2.7  # a track needs this much evidence, and one observation more, to be confirmed
+# Whatever is in the beam shows in a stare's first moments, but a long burst is no likelier then
+# than at any other time. So what is seen first needs less.
+OPENING_S, OPENING_CONFIRM_S = 1.5, 1.3
+TENTATIVE_SHARE = 0.5  # of the evidence needed, to be reported at all
 COAST_S = 10.0  # a confirmed track outlives its last echo by this, and one observation
 REPORT_S = 1.0
 
 SEED_RARITY = 2.0
 EVEN_RARITY = 1.7  # a plot this rare is evidence neither for nor against
-MISS_CREDIT = -0.4  # seconds of evidence for each second without a plot
+MISS_COST = 0.5  # seconds of evidence for each second without a plot
 JUMP_RARITY = 0.7  # a plot counts for this much less if its Doppler breaks with the track's
 
 RESOLUTION_M = 15.0  # finer cells than this do not place an echo any better
@@ -41,6 +44,7 @@ class _Object:
     line_hz: float  # the Doppler of the latest plot
     doppler_hz: float
     strength_db: float
+    needed_s: float
     evidence_s: float = 0.0
     id: int = 0  # until it is first reported
     confirmed: bool = False
@@ -60,7 +64,7 @@ class Tracker:
         self._finder = PlotFinder(layout)
         self._spacing_m = layout.working_spacing_m
         self._hop_s = layout.hop_pulses / layout.prf_hz
-        self._confirm_s = BURST_S + observation_s
+        self._observation_s = observation_s
         self._coast_s = COAST_S + observation_s
         self._resolution_m = max(RESOLUTION_M, self._spacing_m)
         self._spill_m = (self._finder.spill_cells + 0.5) * self._spacing_m
@@ -68,6 +72,7 @@ class Tracker:
         self._plot_var = (0.4 * self._resolution_m) ** 2 * min(observation_s, 1) / self._hop_s
         self._objects: list[_Object] = []
         self._end_pulse = 0
+        self._opened_s: float | None = None  # when this stare's first decision came
         self._azimuth_deg = self._stare_deg = math.nan
         self.zones = zones
 
@@ -98,6 +103,7 @@ class Tracker:
 
     def end_all(self) -> list[Track]:
         """End every track, as when the stream ends or the antenna turns away."""
+        self._opened_s = None
         return self._end(self._objects)
 
     @property
@@ -122,33 +128,37 @@ class Tracker:
         dt_s = (end_pulse - self._end_pulse) / self.layout.prf_hz
         ended = [] if 0 < dt_s <= self._coast_s else self.end_all()
         self._end_pulse = end_pulse
+        if self._opened_s is None:
+            self._opened_s = self._now_s
         for thing in self._objects:
             thing.motion.predict(dt_s)
         return ended
 
     def _associate(self, plots: list[Plot]) -> None:
-        """Each object takes its best plot, the surest object first. Strong leftovers are new."""
+        """Each object takes its best plot, the surest object first. Strong leftovers are new.
+
+        What lies within an object's spill may be its echo whatever the Doppler, so only another
+        confirmed track, passing by at a speed of its own, can take it.
+        """
         ranges_m = [plot.position * self._spacing_m for plot in plots]
         taken: set[int] = set()
-        explained: set[int] = set()
+        shadowed: set[int] = set()
         self._objects.sort(key=lambda thing: (not thing.confirmed, -thing.evidence_s))
         for thing in self._objects:
-            centre_m, reach_m = thing.motion.range_m, self._spill_m
-            near = range(
-                bisect_left(ranges_m, centre_m - reach_m),
-                bisect_right(ranges_m, centre_m + reach_m),
-            )
-            worth = {i: self._worth(thing, plots[i]) for i in near if i not in taken}
+            first = bisect_left(ranges_m, thing.motion.range_m - self._spill_m)
+            near = range(first, bisect_right(ranges_m, thing.motion.range_m + self._spill_m))
+            barred = taken if thing.confirmed else shadowed
+            worth = {i: self._worth(thing, plots[i]) for i in near if i not in barred}
             best = max(worth, key=worth.__getitem__, default=None)
             if best is not None and worth[best] > FLOOR_RARITY:
                 taken.add(best)
                 self._hit(thing, plots[best], worth[best])
             else:
-                thing.evidence_s += MISS_CREDIT * self._hop_s
-            spill = [i for i in near if self._continues(thing, plots[i])]
-            (taken if thing.confirmed else explained).update(spill)
+                thing.evidence_s -= MISS_COST * self._hop_s
+            taken.update(i for i in near if self._continues(thing, plots[i]))
+            shadowed.update(near)
         for i, plot in enumerate(plots):
-            if plot.rarity >= SEED_RARITY and i not in taken and i not in explained:
+            if plot.rarity >= SEED_RARITY and i not in shadowed:
                 self._seed(plot)
 
     def _worth(self, thing: _Object, plot: Plot) -> float:
@@ -181,25 +191,33 @@ class Tracker:
     def _seed(self, plot: Plot) -> None:
         motion = Motion(plot.position * self._spacing_m, (0.4 * self._resolution_m) ** 2)
         now_s, doppler_hz = self._now_s, plot.doppler_hz
-        self._objects.append(
-            _Object(motion, now_s, now_s, doppler_hz, doppler_hz, plot.strength_db, self._hop_s)
-        )
+        opening = self._opened_s is not None and now_s - self._opened_s < OPENING_S
+        needed_s = (OPENING_CONFIRM_S if opening else CONFIRM_S) + self._observation_s
+        thing = _Object(motion, now_s, now_s, doppler_hz, doppler_hz, plot.strength_db, needed_s)
+        self._hit(thing, plot, plot.rarity)
+        self._objects.append(thing)
 
     def _review(self) -> list[Track]:
         """Confirm, report and end."""
         reports, gone = [], []
-        full_s = -MISS_CREDIT * self._coast_s
+        full_s = MISS_COST * self._coast_s
         for thing in self._objects:
-            thing.evidence_s = min(thing.evidence_s, max(full_s, self._confirm_s))
-            if thing.evidence_s <= 0 or self._now_s - thing.seen_s > self._coast_s:
+            thing.evidence_s = min(thing.evidence_s, max(full_s, thing.needed_s))
+            if self._is_lost(thing):
                 gone.append(thing)
                 continue
-            if not thing.confirmed and thing.evidence_s >= self._confirm_s:
+            if not thing.confirmed and thing.evidence_s >= thing.needed_s:
                 thing.confirmed, thing.reported_s, thing.evidence_s = True, -math.inf, full_s
-            known = thing.id or thing.evidence_s >= TENTATIVE_SHARE * self._confirm_s
+            known = thing.id or thing.evidence_s >= TENTATIVE_SHARE * thing.needed_s
             if known and self._now_s - thing.reported_s >= REPORT_S:
                 reports.append(self._report(thing, "confirmed" if thing.confirmed else "tentative"))
         return reports + self._end(gone)
+
+    def _is_lost(self, thing: _Object) -> bool:
+        unseen_s = self._now_s - thing.seen_s
+        last_m = (self.layout.cells - 1) * self._spacing_m
+        inside = -self._spill_m <= thing.motion.range_m <= last_m + self._spill_m
+        return thing.evidence_s <= 0 or unseen_s > self._coast_s or not inside
 
     def _end(self, gone: list[_Object]) -> list[Track]:
         if not gone:
