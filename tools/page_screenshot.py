@@ -13,7 +13,7 @@ from playwright.sync_api import sync_playwright
 from streamdet import Layout
 from streamdet.recordings.simulator import Sea, Target, simulate
 from streamdet.service.profiling.child import ANY_PORT
-from streamdet.service.profiling.radar import held_hops, transmitting
+from streamdet.service.profiling.radar import transmitting
 from streamdet.service.sender import FeedSender
 
 LAYOUT = Layout(1000.0, 28, ("HH", "VV"), 2574.0, 15.0, 9.39e9, 0.9, 44.6167, -63.4333)
@@ -25,7 +25,8 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 
 
 def main(out: str) -> None:
-    hops = held_hops(simulate(Sea.preset("moderate"), TARGETS, LAYOUT, 60, seed=2), 60)
+    scene = simulate(Sea.preset("moderate"), TARGETS, LAYOUT, 70, seed=2)
+    hops = [block.samples for block in scene.blocks(LAYOUT.hop_pulses)]
     with FeedSender(ANY_PORT) as sender, sync_playwright() as playwright:
         flags = [f"--feed={sender.endpoint}", f"--publish={ANY_PORT}", f"--http={ANY_PORT}"]
         command = [sys.executable, "-m", "streamdet", "run", "--azimuth=128.9", *flags]
@@ -42,7 +43,7 @@ def main(out: str) -> None:
                 page.select_option("#zoom", "2")
                 sender.wait_for_subscriber()
                 with transmitting(sender, LAYOUT, hops, 1.0):
-                    page.wait_for_timeout(59_000)
+                    page.wait_for_timeout(66_000)
                     page.screenshot(path=out)
             finally:
                 daemon.terminate()

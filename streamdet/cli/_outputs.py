@@ -50,8 +50,6 @@ class Outputs:
         self._readable = not as_json and table != Path("-")
         if as_json and table == Path("-"):
             raise StreamdetError("--json and --csv - cannot both have stdout")
-        if plot and plot.suffix.lower() not in _PICTURE_SUFFIXES:
-            raise StreamdetError(f"--plot must end in one of {', '.join(_PICTURE_SUFFIXES)}")
         for option, pattern in (("--scores", scores), ("--plot", plot)):
             paths = [_named(pattern, recording) for recording in recordings] if pattern else []
             if len(set(paths)) < len(paths):
@@ -60,7 +58,7 @@ class Outputs:
                     "and give files of different names"
                 )
             for path in paths:
-                _prepare(path, option)
+                prepare_output(path, option)
         self._files = ExitStack()
         self._table = None if table is None else self._open_table(table)
 
@@ -112,7 +110,7 @@ class Outputs:
     def _open_table(self, path: Path) -> "csv.DictWriter[str]":
         file = sys.stdout
         if path != Path("-"):
-            _prepare(path, "--csv")
+            prepare_output(path, "--csv")
             draft = self._files.enter_context(replacing(path))
             file = self._files.enter_context(draft.open("w", newline="", encoding="utf-8"))
         table = csv.DictWriter(file, CSV_COLUMNS, extrasaction="ignore", lineterminator="\n")
@@ -137,8 +135,10 @@ def _named(pattern: Path, recording: Recording) -> Path:
     return Path(str(pattern).replace("{name}", Path(recording.name).stem))
 
 
-def _prepare(path: Path, option: str) -> None:
+def prepare_output(path: Path, option: str) -> None:
     """An earlier result of the same kind is replaced. Anything else may be somebody's data."""
+    if option == "--plot" and path.suffix.lower() not in _PICTURE_SUFFIXES:
+        raise StreamdetError(f"--plot must end in one of {', '.join(_PICTURE_SUFFIXES)}")
     if path.exists() and not (path.is_file() and _is_result(path, option)):
         raise StreamdetError(f"{path} exists, and is not an earlier result of {option}")
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -44,11 +44,12 @@ def command(as_json: bool, plot: Path | None, **options: Any) -> None:
 
     from rich.console import Console
 
+    from streamdet.cli._outputs import prepare_output
     from streamdet.recordings.drafts import replacing
     from streamdet.service.profiling.report import report
 
     if plot:
-        _prepare_picture(plot)
+        prepare_output(plot, "--plot")
     profile = _measure(**given(**options))
     if as_json:
         click.echo(json.dumps(profile.summary()))
@@ -59,14 +60,6 @@ def command(as_json: bool, plot: Path | None, **options: Any) -> None:
 
         with replacing(plot) as draft:
             save_picture(profile, draft)
-
-
-def _prepare_picture(path: Path) -> None:
-    from streamdet.cli._outputs import _PICTURE_SUFFIXES, _prepare
-
-    if path.suffix.lower() not in _PICTURE_SUFFIXES:
-        raise StreamdetError(f"--plot must end in one of {', '.join(_PICTURE_SUFFIXES)}")
-    _prepare(path, "--plot")
 
 
 def _measure(

@@ -6,6 +6,7 @@ import {
 } from "./plots.js";
 
 const POLL_MS = 250, RETRY_MS = 1500, TIMEOUT_MS = 5000;
+const FOLLOW_M = 45;
 const token = new URLSearchParams(location.search).get("token");
 const view = { stream: null, layout: null, after: 0, endPulse: 0, rows: [], trails: new Map() };
 const statuses = [];
@@ -18,7 +19,8 @@ function choose(wanted, byHand) {
   if (!view.layout || !Number.isFinite(wanted)) return;
   const chosen = Math.min(Math.max(Math.round(wanted), 1), view.layout.cells);
   // A followed track keeps its spectrogram as it moves from cell to cell.
-  if (byHand && chosen !== cell) for (const row of view.rows) row.spectrum = null;
+  const neighbour = Math.abs(chosen - cell) * (view.layout.spacing_m ?? 15) <= FOLLOW_M;
+  if (chosen !== cell && (byHand || !neighbour)) for (const row of view.rows) row.spectrum = null;
   if (byHand) $("follow").checked = false;
   if (byHand || chosen !== cell) $("cell").value = chosen;
   cell = chosen;
