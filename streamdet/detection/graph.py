@@ -69,7 +69,7 @@ class Scorer:
 
     def _score_window(self, run_hops: np.ndarray, cells: slice) -> None:
         nodes = self._nodes[cells]
-        for pol in np.flatnonzero(run_hops.any(axis=0)):
+        for pol in np.flatnonzero(run_hops.any(axis=0)).tolist():
             # A batch of one polarization keeps the first convolution's output in cache.
             columns = self._maps.images()[cells, pol, :, -STEP_COLUMNS:]
             columns = np.ascontiguousarray(columns).reshape(-1, STEP_COLUMNS, ROWS)

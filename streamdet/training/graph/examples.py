@@ -68,5 +68,5 @@ def _chances(labels: np.ndarray, channels: float) -> np.ndarray:
     chances = np.zeros(labels.shape, np.float32)
     for label, share in SHARES.items():
         members = labels == label
-        chances[members] = channels * share / max(np.count_nonzero(members[SETTLING_HOPS:]), 1)
+        chances[members] = channels * share / max(int(members[SETTLING_HOPS:].sum()), 1)
     return chances
