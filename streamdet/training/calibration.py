@@ -50,11 +50,27 @@ def calibrate(
     for one in sorted(wanted):
         own = [part for (_, at), part in zip(work, scores, strict=True) if at == one]
         try:
-            tables.append(calibration_table(one, np.concatenate(own)))
+            tables.append(calibration_table(one, _as_one_sea(own)))
         except StreamdetError:
             if one == observation_s:
                 raise
     return tables
+
+
+def _as_one_sea(scenes: list[np.ndarray]) -> np.ndarray:
+    """All the scores, each scene's shifted and stretched to those of a fairly hard one.
+
+    The threshold learns a sea's shift and stretch within seconds, and needs the calibration for
+    the shape of the tail. Plain pooling would give it the tail of the few hardest scenes.
+    """
+    large = [scores for scores in scenes if len(scores) >= MIN_WINDOWS]
+    if len(large) < 2:
+        return np.concatenate(scenes)
+    middle, top = np.array([np.quantile(scores, [0.5, 0.95]) for scores in large]).T
+    span = np.maximum(top - middle, 1e-6)
+    usual_middle, usual_span = np.quantile([middle, span], 0.6, axis=1)
+    moved = zip(large, middle, usual_span / span, strict=True)
+    return np.concatenate([(scores - at) * by + usual_middle for scores, at, by in moved])
 
 
 def check_enough(scenes: Sequence[Scene], observation_s: float) -> None:
