@@ -1,6 +1,7 @@
 """What a stream of pulses looks like, and one block of it."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -106,3 +107,18 @@ class Block:
     @property
     def end_pulse(self) -> int:
         return self.first_pulse + len(self.samples)
+
+    def part(self, start: int, stop: int | None = None) -> "Block":
+        """Some of the pulses, by their index in this block."""
+        return Block(
+            self.layout,
+            self.samples[start:stop],
+            self.first_pulse + start,
+            None if self.time is None else self.time + start / self.layout.prf_hz,
+            None if self.azimuth_deg is None else self.azimuth_deg[start:stop],
+        )
+
+    def pieces(self, most_pulses: int) -> Iterator["Block"]:
+        """This block, cut into blocks of at most so many pulses."""
+        for start in range(0, len(self.samples), most_pulses):
+            yield self.part(start, start + most_pulses)

@@ -98,7 +98,7 @@ def _resized(blocks: Iterator[Block], pulses: int) -> Iterator[Block]:
         while start < len(block.samples):
             first_pulse = (held[0] if held else block).first_pulse + (0 if held else start)
             stop = first_pulse + pulses - block.first_pulse
-            held.append(_part(block, start, stop))
+            held.append(block.part(start, stop))
             if stop <= len(block.samples):
                 yield _joined(held)
                 held = []
@@ -110,16 +110,6 @@ def _resized(blocks: Iterator[Block], pulses: int) -> Iterator[Block]:
 def _continues(earlier: Block, later: Block) -> bool:
     same_kind = (earlier.azimuth_deg is None) == (later.azimuth_deg is None)
     return same_kind and earlier.end_pulse == later.first_pulse
-
-
-def _part(block: Block, start: int, stop: int) -> Block:
-    return Block(
-        block.layout,
-        block.samples[start:stop],
-        block.first_pulse + start,
-        None if block.time is None else block.time + start / block.layout.prf_hz,
-        None if block.azimuth_deg is None else block.azimuth_deg[start:stop],
-    )
 
 
 def _joined(parts: list[Block]) -> Block:

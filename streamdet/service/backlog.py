@@ -7,7 +7,6 @@ import structlog
 
 from streamdet.service.feed import Arrival
 from streamdet.service.status import Counters
-from streamdet.service.wire import pieces
 
 log = structlog.get_logger()
 
@@ -51,7 +50,7 @@ class Backlog:
         if len(block.samples) <= most_pulses:
             self._append(arrival)
         else:
-            for piece in pieces(block, most_pulses):
+            for piece in block.pieces(most_pulses):
                 self._append(replace(arrival, block=piece))
 
     def take(self) -> Arrival:

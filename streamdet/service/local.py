@@ -12,7 +12,6 @@ from streamdet.detection.track import Track
 from streamdet.logs import silenced
 from streamdet.pulses import Block, Layout
 from streamdet.service.engine import EngineState, Outcome
-from streamdet.service.wire import part
 from streamdet.settings import Settings
 
 if TYPE_CHECKING:
@@ -67,7 +66,7 @@ class LocalEngine:
         """Whether the successor is ready to take over."""
         if successor.end_pulse == 0 and len(decisions):
             # It joins where a hop ends, so that both decide at the same pulses.
-            block = part(block, int(decisions.end_pulse[-1]) - block.first_pulse)
+            block = block.part(int(decisions.end_pulse[-1]) - block.first_pulse)
         elif successor.end_pulse == 0 and self.state().state == "detecting":
             return False
         return len(_push(successor, block)) > 0 or self.state().state != "detecting"

@@ -78,7 +78,7 @@ class FeedSender:
         """Sends a block under its own pulse numbers, in pieces if it is over the wire's limits."""
         pulse_bytes = 8 * len(block.layout.pols) * block.layout.cells
         most = min(wire.MAX_BLOCK_PULSES, wire.MAX_FRAME_BYTES // 2 // pulse_bytes)
-        for piece in wire.pieces(block, most):
+        for piece in block.pieces(most):
             self.send_frames(wire.encode_block(self.stream, piece))
         self.next_pulse = block.end_pulse
 
@@ -113,7 +113,7 @@ class Pace:
         end_pulse = None
         for whole in blocks:
             prf_hz = whole.layout.prf_hz
-            for block in wire.pieces(whole, whole.layout.hop_pulses):
+            for block in whole.pieces(whole.layout.hop_pulses):
                 gap = 0 if end_pulse is None else max(block.first_pulse - end_pulse, 0)
                 end_pulse = block.end_pulse
                 seconds = len(block.samples) / prf_hz + min(gap / prf_hz, _LONGEST_PAUSE_S)

@@ -4,7 +4,6 @@ import structlog
 
 from streamdet.pulses import Block, Layout
 from streamdet.service.status import Counters
-from streamdet.service.wire import part
 
 log = structlog.get_logger()
 
@@ -46,7 +45,7 @@ class Sequencer:
             log.warning("gap in the feed", first_pulse=self._next_pulse, pulses=ahead)
         elif ahead < 0:
             counters.pulses_late -= ahead
-            block = part(block, -ahead)
+            block = block.part(-ahead)
         self._next_pulse, self._late_s = block.end_pulse, 0.0
         return block
 

@@ -1,6 +1,6 @@
 """The feed's and the output's messages, to and from frames of bytes. See docs/wire-format.md."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -95,23 +95,6 @@ def decode_samples(frame: bytes | memoryview, layout: Layout, sample_type: str) 
         )
     parts = np.ndarray((pulses, pols, 2 * layout.cells), value, frame)
     return parts.astype(np.float32, copy=False).view(np.complex64)
-
-
-def part(block: Block, start: int, stop: int | None = None) -> Block:
-    """Some of a block's pulses, by their index in it."""
-    return Block(
-        block.layout,
-        block.samples[start:stop],
-        block.first_pulse + start,
-        None if block.time is None else block.time + start / block.layout.prf_hz,
-        None if block.azimuth_deg is None else block.azimuth_deg[start:stop],
-    )
-
-
-def pieces(block: Block, most_pulses: int) -> Iterator[Block]:
-    """The block, cut into blocks of at most so many pulses."""
-    for start in range(0, len(block.samples), most_pulses):
-        yield part(block, start, start + most_pulses)
 
 
 def encode_message(topic: str, message: dict[str, Any]) -> list[bytes]:

@@ -53,7 +53,8 @@ class Scene:
             if block.first_pulse >= stop:
                 return
             if block.end_pulse > self.start:
-                yield self._part(block, stop)
+                first = max(self.start - block.first_pulse, 0)
+                yield self._as_own(block.part(first, stop - block.first_pulse))
 
     def labels(self, end_pulse: np.ndarray, window_pulses: int) -> np.ndarray:
         """int8 [window, cell]: TARGET, CLUTTER, or NEITHER where a target spills."""
@@ -75,16 +76,12 @@ class Scene:
             )
         return replace(self, layout=replace(self.layout, pols=kept))
 
-    def _part(self, block: Block, stop: int) -> Block:
-        first = max(self.start - block.first_pulse, 0)
-        rows = slice(first, stop - block.first_pulse)
-        samples = block.samples[rows]
+    def _as_own(self, block: Block) -> Block:
+        """The source's block, with this scene's polarizations and pulse numbers."""
+        samples = block.samples
         if block.layout.pols != self.layout.pols:
             samples = samples[:, [block.layout.pols.index(pol) for pol in self.layout.pols]]
-        azimuth_deg = None if block.azimuth_deg is None else block.azimuth_deg[rows]
-        return Block(
-            self.layout, samples, block.first_pulse + first - self.start, None, azimuth_deg
-        )
+        return Block(self.layout, samples, block.first_pulse - self.start, None, block.azimuth_deg)
 
 
 def identity(recording: Recording) -> str:

@@ -6,7 +6,6 @@ import numpy as np
 
 from streamdet import Block, FeedSender
 from streamdet.recordings import open_recording
-from streamdet.service.wire import pieces
 from tests.service.rig import (
     ANY_PORT,
     LAYOUT,
@@ -35,7 +34,7 @@ def recording(out, *args, **options):
 
 def test_a_recording_keeps_gaps_and_streams_and_replays_to_the_same_detections(cli, tmp_path):
     whole = Block(LAYOUT, sea(8000), 5000, 1.8e9, np.full(8000, 129, np.float32))
-    stream = list(pieces(whole, 64))
+    stream = list(whole.pieces(64))
     del stream[60:63]
     with recording(tmp_path / "feed", "--seconds", 8, stdout=subprocess.PIPE) as (radar, recorder):
         for block in stream:

@@ -17,7 +17,6 @@ from streamdet.detection.scan import scan
 from streamdet.service.daemon import Daemon
 from streamdet.service.local import LocalEngine
 from streamdet.service.process import Requests, in_background
-from streamdet.service.wire import pieces
 from streamdet.settings import load_settings
 
 ANY_PORT = "127.0.0.1:0"
@@ -39,7 +38,7 @@ def sea(pulses, layout=LAYOUT, seed=0):
 
 
 def blocks(pulses, first_pulse=0, layout=LAYOUT, size=64):
-    return list(pieces(Block(layout, sea(pulses, layout), first_pulse), size))
+    return list(Block(layout, sea(pulses, layout), first_pulse).pieces(size))
 
 
 def offline(stream, topic="detection", **options):
