@@ -32,8 +32,7 @@ def scene_tables(
     empty = np.empty((0, len(NAMES)), np.float32), np.empty(0, np.int8), np.empty(0)
     rows = [[empty] for _ in observations_s]
     for block in scene.blocks():
-        if block.first_pulse > front.end_pulse + front.waiting_pulses:
-            front.skip(block.first_pulse - front.end_pulse - front.waiting_pulses)
+        front.skip_to(block.first_pulse)
         for _ in front.hops(block.samples):
             six.advance(front)
             hops += 1

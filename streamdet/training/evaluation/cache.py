@@ -66,8 +66,7 @@ def compute(wanted: Wanted, dwell: Dwell) -> Cache:
     front = FrontEnd(layout, max(stage.history_pulses for stage in stages))
     cache = _empty(wanted, dwell)
     for block in dwell.scene.blocks():
-        if lost := block.first_pulse - front.end_pulse - front.waiting_pulses:
-            front.skip(lost)
+        front.skip_to(block.first_pulse)
         for _ in front.hops(block.samples):
             row = dwell.row(front.end_pulse)
             for stage in stages:

@@ -1,7 +1,5 @@
 """From PyTorch to a bundle, which must score as the networks do."""
 
-import io
-import warnings
 from copy import deepcopy
 from typing import Any
 
@@ -17,6 +15,7 @@ from streamdet.features.maps import SETTINGS
 from streamdet.pulses import POLARIZATIONS
 from streamdet.training.graph.encoder import FEATURES, KERNELS, POOLED_ROWS, Encoder
 from streamdet.training.graph.network import GraphNetwork
+from streamdet.training.tracing import to_onnx
 
 TOLERANCE = 1e-3
 
@@ -45,26 +44,10 @@ def export(network: GraphNetwork, training: dict[str, Any]) -> Bundle:
         "live": torch.ones(2, len(POLARIZATIONS), dtype=torch.bool),
     }
     graphs = {
-        ENCODER: _onnx(_Step(network.encoder), step, ["features", "pooled", "summary"]),
-        FUSION: _onnx(network.fusion, graph, ["log_odds"]),
+        ENCODER: to_onnx(_Step(network.encoder), step, ["features", "pooled", "summary"]),
+        FUSION: to_onnx(network.fusion, graph, ["log_odds"]),
     }
     return Bundle.of(kind="graph", features=SETTINGS, graphs=graphs, training=training)
-
-
-def _onnx(module: nn.Module, inputs: dict[str, Tensor], outputs: list[str]) -> bytes:
-    file = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):  # tracing warns of every constant shape
-        torch.onnx.export(
-            deepcopy(module).cpu().to(memory_format=torch.contiguous_format),  # type: ignore[call-overload]
-            tuple(inputs.values()),
-            file,  # type: ignore[arg-type]
-            dynamo=False,
-            opset_version=18,
-            input_names=list(inputs),
-            output_names=outputs,
-            dynamic_axes={name: {0: "batch"} for name in (*inputs, *outputs)},
-        )
-    return file.getvalue()
 
 
 @torch.no_grad()
