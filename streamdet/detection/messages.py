@@ -27,7 +27,10 @@ class Clock:
     time: float | None = None
 
     def at(self, pulse: int, layout: Layout) -> float | None:
-        return None if self.time is None else self.time + (pulse - self.pulse) / layout.prf_hz
+        """To the microsecond, so that it does not depend on which block set the clock."""
+        if self.time is None:
+            return None
+        return round(self.time + (pulse - self.pulse) / layout.prf_hz, 6)
 
 
 def detection_messages(
