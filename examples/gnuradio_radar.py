@@ -43,7 +43,8 @@ def main():
     # One item is now one pulse, so every message starts on a pulse and tags count pulses.
     to_pulses = blocks.stream_to_vector(gr.sizeof_gr_complex, CELLS)
     # Real hardware keeps its own pace, and needs no throttle.
-    throttle = blocks.throttle(gr.sizeof_gr_complex * CELLS, PRF_HZ * options.speed, True, 64)
+    throttle = blocks.throttle(gr.sizeof_gr_complex * CELLS, PRF_HZ * options.speed)
+    throttle.set_max_noutput_items(64)
     sink_options = (gr.sizeof_gr_complex, CELLS, options.feed, 100, not options.no_tags, -1)
     if options.push:
         sink = zeromq.push_sink(*sink_options)
