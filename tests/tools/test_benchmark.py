@@ -8,6 +8,7 @@ import pytest
 from streamdet.features.cohen import CohenColumns, smoothed_wigner
 from streamdet.features.front import FrontEnd
 from streamdet.features.six import SixFeatures
+from streamdet.features.whitened import Painter
 from tools.benchmark import plain
 from tools.benchmark.bench import LAYOUT, sea_hops
 
@@ -36,8 +37,16 @@ def test_the_baselines_wigner_maps_are_the_detectors(stream, taps):
     np.testing.assert_allclose(afresh, expected, atol=1e-5 * expected.max())
 
 
-def test_the_graph_baseline_scores_every_cell(stream):
-    scores = plain.graph(stream[2])(stream[1].swapaxes(0, 1))
+def test_the_baselines_whitened_images_are_the_detectors(stream):
+    samples = stream[1][..., -512:].copy()
+    reference = np.random.default_rng(0).uniform(0, 4, samples.shape).astype(np.float32)
+    expected = Painter(LAYOUT).whole(samples, reference, 8)
+    np.testing.assert_allclose(plain.whitened_images()(samples, reference), expected, atol=5e-3)
+
+
+@pytest.mark.parametrize("baseline", [plain.graph, plain.default])
+def test_a_networks_baseline_scores_every_cell(stream, baseline):
+    scores = baseline(stream[2])(stream[1].swapaxes(0, 1))
     assert scores.shape == (LAYOUT.cells,)
     assert np.isfinite(scores).all()
 

@@ -10,15 +10,19 @@ import torch
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, ndimage, special
 
-from streamdet.features import map_shape, maps
+from streamdet.detection.default import CASCADE_SHARE
+from streamdet.features import map_shape, maps, whitened
 from streamdet.features.amplitude import ENTROPY_BINS
 from streamdet.features.cohen import choi_williams, smoothed_wigner
 from streamdet.features.doppler import INNER_HZ, OUTER_HZ
 from streamdet.features.periodogram import hann
 from streamdet.features.references import References
 from streamdet.features.six import Settings, model_inputs
+from streamdet.features.spectrum import NOISE_BANDS, WINDOW_HOPS
 from streamdet.features.strongest import DEVIATION_FLOOR
 from streamdet.training.cascade import GcForest, Sizes
+from streamdet.training.default.network import NODE_WIDTH, Network
+from streamdet.training.default.recipe import CASCADE_SIZES
 from streamdet.training.graph.encoder import Encoder
 from streamdet.training.graph.fusion import Fusion
 from tools.benchmark.bench import LAYOUT, cpu_ms, sea_hops
@@ -27,8 +31,8 @@ WINDOW = 512
 
 
 def plain_ms(model):
-    """CPU time of one hop of a paper's model, or None for a model that is no paper's."""
-    builders = {"cascade": cascade, "graph": graph}
+    """CPU time of one hop of a learned model, or None for `cfar`."""
+    builders = {"cascade": cascade, "graph": graph, "default": default}
     if model not in builders:
         return None
     samples = np.concatenate(sea_hops()[:16]).transpose(1, 2, 0)
@@ -110,13 +114,15 @@ def _normalised(images, table):
     return z.swapaxes(0, 1).reshape(images.shape)
 
 
+def _forest(features, sizes):
+    y = np.arange(1000) % 5 == 0
+    x = np.random.default_rng(0).standard_normal((len(y), features)) + y[:, None] / 2
+    return GcForest.fit(x, y, np.arange(len(y)) % 2, sizes)
+
+
 def cascade(table):
     """A function of [pol, cell, pulse] that gives scores [cell]."""
-    rng = np.random.default_rng(0)
-    y = np.arange(1000) % 5 == 0
-    x = rng.standard_normal((len(y), 6)) + y[:, None] / 2
-    forest = GcForest.fit(x, y, np.arange(len(y)) % 2, Sizes(max_layers=2))
-    features = six_features(table)
+    forest, features = _forest(6, Sizes(max_layers=2)), six_features(table)
 
     def score(samples):
         rows = model_inputs(np.vstack([features(each) for each in samples]), WINDOW / 1000)
@@ -165,5 +171,62 @@ def _graph_images(table):
         levels = maps.clutter_levels(*moments, LAYOUT.prf_hz)
         parts = (stft, wvd(x), spwvd(x)), levels, (1, 0.5, 0.5), (1, 2, 1)
         return np.stack(list(map(fold, *parts)), axis=1)
+
+    return images
+
+
+def default(table):
+    """A function of [pol, cell, pulse] that gives scores [cell]."""
+    torch.set_num_threads(1)
+    network, forest = Network().eval(), _forest(2 + NODE_WIDTH, CASCADE_SIZES)
+    images = whitened_images()
+    # The clutter reference needs 8 s of the past, so the baseline is given one for nothing.
+    bins = WINDOW_HOPS * LAYOUT.hop_pulses
+    reference = np.ones((len(table), len(LAYOUT.pols), 2 * bins), np.float32)
+
+    @torch.inference_mode()
+    def score(samples):
+        image = torch.from_numpy(images(samples.swapaxes(0, 1), reference))
+        summary = network(image, torch.ones(image.shape[:2], dtype=torch.bool)).numpy()
+        return summary[:, 0] + CASCADE_SHARE * (forest.predict(summary) - summary[:, 0])
+
+    return score
+
+
+def whitened_images():
+    """A function of [cell, pol, pulse] and the clutter reference: [cell, pol, plane, row]."""
+    hop, painter = LAYOUT.hop_pulses, whitened.Painter(LAYOUT)
+    tapers = {hops: hann(hops * hop).astype(np.float32) for hops in (1, 2, 4)}
+    time_s = (np.arange(WINDOW) - (WINDOW - 1) / 2) / LAYOUT.prf_hz
+    chirps = np.exp(-1j * np.pi * np.outer(whitened.CHIRPS_HZ_PER_S, time_s**2))
+    chirps = (chirps * np.sqrt(hann(WINDOW) / hann(WINDOW).sum())).astype(np.complex64)
+
+    def planes(spectra):
+        """[cell, pol, spectrum, bin], with each row's bins dealt to successive planes."""
+        by_row = spectra.reshape(*spectra.shape[:3], hop, -1).swapaxes(3, 4)
+        return by_row.reshape(*spectra.shape[:2], -1, hop)
+
+    def powers(x):
+        for taper in tapers.values():
+            yield abs(fft.fft(sliding_window_view(x, len(taper), axis=2)[:, :, ::hop] * taper)) ** 2
+        power = abs(fft.fft(x[:, :, None] * chirps)) ** 2
+        best = np.stack([power[:, :, group].max(axis=2) for group in whitened.CHIRP_GROUPS], 2)
+        yield np.maximum(best[..., ::2], best[..., 1::2])
+
+    def images(x, reference):
+        clutter, variance = np.split(reference[:, :, None], 2, axis=3)
+        parts = []
+        for power in powers(x[..., -WINDOW:]):
+            ratio = np.log(power + 1e-30) - clutter[..., :: clutter.shape[3] // power.shape[3]]
+            parts.append(planes(whitened.SCALE * ratio.clip(whitened.FLOOR, whitened.CEILING)))
+        bands = clutter.reshape(*clutter.shape[:3], NOISE_BANDS, -1).mean(axis=4)
+        level = clutter - bands.min(axis=3, keepdims=True)
+        parts.append(planes(whitened.SCALE * level.clip(max=whitened.CEILING)))
+        spread = np.sqrt(planes(variance).mean(axis=2, keepdims=True) / 1.64) - 1
+        parts.append(spread.clip(max=1.5))
+        image = painter.blank(*x.shape[:2])
+        wrap = [(0, 0)] * 3 + [(whitened.WRAP_ROWS,) * 2]
+        image[:, :, : whitened.PRIOR_PLANE] = np.pad(np.concatenate(parts, axis=2), wrap, "wrap")
+        return image
 
     return images
