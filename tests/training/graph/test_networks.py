@@ -50,7 +50,8 @@ def test_masked_fusion_equals_the_equations_on_the_live_nodes(live):
 
 
 def test_the_autoencoder_learns_to_rebuild_maps_without_labels():
-    images = torch.from_numpy(windows(0, 8)[0][:, 0, 0].clip(max=110))
+    maps, live, labels = windows(0, 40)
+    images = torch.from_numpy(maps[live[:, 0] & (labels == 1), 0, 0][:8])
     with seeded(0):
         network = Autoencoder()
 
@@ -59,9 +60,8 @@ def test_the_autoencoder_learns_to_rebuild_maps_without_labels():
             (network(images.to(next(network.parameters()).device)).cpu() - brightness(images)) ** 2
         )
 
-    before = loss().item()
-    descend(network, loss, 40, 3e-3, "")
-    assert loss().item() < 0.5 * before
+    descend(network, loss, 60, 3e-3, "")
+    assert loss().item() < 0.25 * brightness(images).var()
 
 
 @pytest.mark.parametrize("fit", [fit_graph, fit_dccnn])
