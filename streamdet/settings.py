@@ -140,6 +140,11 @@ class Settings(BaseModel):
         }
         return replace(layout, **added) if added else layout
 
+    def detector_options(self) -> dict[str, Any]:
+        """The keywords that make a `Detector` with these settings."""
+        names = ("model", "pfa", "observation", "pol", "threads")
+        return {name: getattr(self, name) for name in names} | {"zones": self.zone}
+
     def changed(self, other: "Settings") -> set[str]:
         """The names whose values differ."""
         return {name for name, value in self if getattr(other, name) != value}

@@ -1,6 +1,7 @@
 """The command line: one thin module per command, each with a click command named `command`."""
 
 import os
+from difflib import get_close_matches
 from importlib import import_module
 from pkgutil import iter_modules
 from typing import Any
@@ -10,8 +11,7 @@ import click
 from streamdet.errors import StreamdetError
 
 _EXTRAS = {
-    **dict.fromkeys(("sklearn", "xgboost", "skl2onnx", "onnxmltools"), "train"),
-    **dict.fromkeys(("onnx", "torch", "jinja2"), "train"),
+    **dict.fromkeys(("sklearn", "xgboost", "onnx", "torch", "jinja2"), "train"),
     **dict.fromkeys(("dask", "distributed"), "cluster"),
 }
 
@@ -23,9 +23,12 @@ class _Commands(click.Group):
         return [found.name for found in iter_modules(__path__) if not found.name.startswith("_")]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
-            return None
-        return import_module(f"{__name__}.{cmd_name}").command
+        names = self.list_commands(ctx)
+        if cmd_name in names:
+            return import_module(f"{__name__}.{cmd_name}").command
+        if not ctx.resilient_parsing and (near := get_close_matches(cmd_name, names, 1)):
+            ctx.fail(f"No such command {cmd_name!r}. Did you mean {near[0]!r}?")
+        return None
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -34,8 +37,11 @@ class _Commands(click.Group):
             raise click.UsageError(error.format_message()) from None
         except BrokenPipeError:
             raise  # click ends quietly when the reader of stdout has gone
-        except (StreamdetError, OSError) as error:
+        except StreamdetError as error:
             raise click.ClickException(str(error)) from None
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{place}{error.strerror or error}") from None
         except ModuleNotFoundError as error:
             if error.name not in _EXTRAS:
                 raise

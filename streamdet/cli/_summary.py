@@ -75,7 +75,7 @@ class Summary:
     def _cell_line(self, index: int) -> str:
         range_m = self._recording.layout.range_m(index)
         share = self._hits[index] / self._tests[index]
-        place = "" if range_m is None else f"{range_m:.0f}"
+        place = "-" if range_m is None else f"{range_m:.0f}"
         bar = "#" * round(_BAR * share)
         return f"{index + 1:>5}  {place:>8}  {self._hits[index]:>10,}  {share:>6.1%}  {bar}"
 

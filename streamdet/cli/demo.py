@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _PULSES_PER_S = 1000
 
 
-@click.command()
+@click.command(short_help="Watch a simulated radar through the daemon and its page.")
 @seconds_option
 @speed_option
 @click.option("--no-browser", is_flag=True, help="Do not open the live page.")

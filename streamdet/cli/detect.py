@@ -21,6 +21,12 @@ _STEP_S = 2.048  # how often results and progress appear, in radar time
 @click.command()
 @files_argument
 @detector_options
+@click.option(
+    "--config",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Take the detection settings and exclusion zones from a daemon's TOML file.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print each detection and track as JSON.")
 @click.option("--hits", is_flag=True, help="Print every detection, not only the tracks.")
 @click.option("--csv", type=_OUTPUT, metavar="OUT.csv", help="Write the detections (- is stdout).")
@@ -29,7 +35,6 @@ _STEP_S = 2.048  # how often results and progress appear, in radar time
 @click.option(
     "--doppler-sign",
     type=click.Choice([1, -1]),
-    default=1,
     help="-1 if an approaching target has negative Doppler.",
 )
 @file_options
@@ -41,7 +46,7 @@ def command(
     csv: Path | None,
     scores: Path | None,
     plot: Path | None,
-    doppler_sign: int,
+    config: Path | None,
     **options: Any,
 ) -> None:
     """Find targets in recordings, as the daemon would.
@@ -50,10 +55,19 @@ def command(
     """
     from streamdet.cli._outputs import Outputs
 
+    options = given(**options) if config is None else _configured(config, given(**options))
+    doppler_sign = options.pop("doppler_sign", 1)
     recordings = open_files(files, hints)
     with Outputs(recordings, as_json, hits, csv, scores, plot, doppler_sign) as outputs:
         for recording in recordings:
-            outputs.take(recording, steps_of(recording, given(**options)))
+            outputs.take(recording, steps_of(recording, options))
+
+
+def _configured(config: Path, flags: dict[str, Any]) -> dict[str, Any]:
+    from streamdet.settings import load_settings
+
+    settings = load_settings(config, flags)
+    return settings.detector_options() | {"doppler_sign": settings.doppler_sign}
 
 
 def steps_of(recording: "Recording", options: dict[str, Any]) -> "Iterator[Step]":

@@ -9,7 +9,7 @@ from streamdet.errors import StreamdetError
 _DWELL_BYTES = 15_732_284
 
 
-@click.command()
+@click.command(short_help="Download the IPIX dwells that hold a target.")
 @click.argument("dwells", nargs=-1, metavar="[NUMBER|benchmark|all]...")
 @click.option(
     "--out",

@@ -14,7 +14,7 @@ from streamdet.cli._files import file_options, files_argument
 _UNKNOWN = "not stated"
 
 
-@click.command()
+@click.command(short_help="Describe recordings and the health of each channel.")
 @files_argument
 @file_options
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON map for each file.")

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 
-@click.command()
+@click.command(short_help="Make a CURVE key pair.")
 @click.argument("name", type=click.Path(path_type=Path))
 def command(name: Path) -> None:
     """Make a CURVE key pair: NAME.key to hand out, and NAME.key_secret to keep."""

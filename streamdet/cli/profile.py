@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from streamdet.service.profiling import Profile
 
 
-@click.command()
+@click.command(short_help="Find whether this machine keeps up with a radar.")
 @click.argument("file", required=False, type=click.Path(dir_okay=False, path_type=Path))
 @click.option("--cells", type=int, metavar="N", help="Cells to simulate.  [default: 14]")
 @detector_options

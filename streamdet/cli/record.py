@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from streamdet.service.process import Requests
 
 
-@click.command()
+@click.command(short_help="Save a feed as SigMF.")
 @click.argument("out", type=click.Path(path_type=Path))
 @flags("config", "feed")
 @seconds_option

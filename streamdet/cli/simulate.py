@@ -19,7 +19,9 @@ _TARGET_FORM = "CELL[:SCR_DB[:SPEED_MPS]]"
 _DEFAULT_SCR_DB = 5.0
 
 
-@click.command(context_settings={"show_default": True})
+@click.command(
+    short_help="Write a simulated dwell with its truth.", context_settings={"show_default": True}
+)
 @click.argument("out", type=click.Path(dir_okay=False, path_type=Path))
 @click.option("--sea", type=click.Choice(_SEAS, case_sensitive=False), default="moderate")
 @click.option("--seconds", type=click.FloatRange(0, 1e6, min_open=True), default=131.072)

@@ -159,6 +159,7 @@ class SigmfWriter:
             if file.exists() and not overwrite:
                 raise StreamdetError(f"{file} exists already")
             file.unlink(missing_ok=True)
+        self.path.parent.mkdir(parents=True, exist_ok=True)
         self._data = FileIO(sibling(path, DATA), "x")
 
     def accepts(self, block: Block) -> bool:

@@ -17,6 +17,7 @@ class DetectionLog:
     def __init__(self, path: Path, total_bytes: int) -> None:
         self._path = path
         self._file_bytes = total_bytes // (OLD_FILES + 1)
+        path.parent.mkdir(parents=True, exist_ok=True)
         self._file = path.open("ab", buffering=0)
 
     def send(self, message: dict[str, Any]) -> None:

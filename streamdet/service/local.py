@@ -122,15 +122,7 @@ def _first_decision(detector: "Detector") -> None:
 def _detector(layout: Layout, bundle: Bundle, settings: Settings) -> "Detector":
     from streamdet.detection.detector import Detector  # Numba loads slowly, so not on the loop
 
-    return Detector(
-        layout,
-        bundle,
-        pfa=settings.pfa,
-        observation=settings.observation,
-        pol=settings.pol,
-        threads=settings.threads,
-        zones=settings.zone,
-    )
+    return Detector(layout, **settings.detector_options() | {"model": bundle})
 
 
 def _push(detector: "Detector", block: Block) -> Decisions:

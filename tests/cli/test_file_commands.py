@@ -111,6 +111,22 @@ def test_the_readable_output_announces_a_track_once(dwell, cli):
     assert "against the known truth: Pd" in text
 
 
+def test_detect_takes_a_daemons_settings_and_zones_and_a_flag_wins(dwell, tmp_path):
+    config = tmp_path / "site.toml"
+    config.write_text('model = "cfar"\npfa = 1e-5\ndoppler-sign = -1\n[[zone]]\ncells = [4, 6]\n')
+    zoned = run("detect", dwell, "--config", config, "--pfa", "1e-2", "--json")
+    plain = run("detect", dwell, *CFAR, "--doppler-sign", "-1", "--json")
+    assert maps(zoned, "detection") == maps(plain, "detection")
+    assert any(track["was_confirmed"] for track in maps(plain, "track"))
+    assert not any(track["was_confirmed"] for track in maps(zoned, "track"))
+
+
+def test_a_typo_gives_one_plain_line(dwell):
+    assert "Did you mean 'detect'?" in run("detec", dwell, ok=False).stderr
+    done = run("detect", dwell, "--config", "nope.toml", ok=False)
+    assert done.stderr == "Error: nope.toml: No such file or directory\n"
+
+
 def test_the_same_samples_give_the_same_scores_in_any_form(dwell, tmp_path):
     cells = open_recording(dwell).read()[:, 1]
     np.save(tmp_path / "a.npy", cells.T)
