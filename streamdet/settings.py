@@ -64,6 +64,7 @@ class Settings(BaseModel):
     observation: Annotated[float, AfterValidator(_observation)] = 0.512
     pol: Polarizations | None = None
     threads: int = Field(1, ge=1, le=256)
+    cluster: str | None = None
     zone: tuple[Zone, ...] = ()
 
     feed: Endpoint = DEFAULT_FEED

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from streamdet.cli._cluster import cluster_option
 from streamdet.cli._files import file_options, files_argument, open_files
 from streamdet.cli._options import detector_options, given
 
@@ -37,6 +38,7 @@ _STEP_S = 2.048  # how often results and progress appear, in radar time
     type=click.Choice([1, -1]),
     help="-1 if an approaching target has negative Doppler.",
 )
+@cluster_option
 @file_options
 def command(
     files: tuple[Path, ...],
@@ -47,6 +49,7 @@ def command(
     scores: Path | None,
     plot: Path | None,
     config: Path | None,
+    cluster: str | None,
     **options: Any,
 ) -> None:
     """Find targets in recordings, as the daemon would.
@@ -59,8 +62,17 @@ def command(
     doppler_sign = options.pop("doppler_sign", 1)
     recordings = open_files(files, hints)
     with Outputs(recordings, as_json, hits, csv, scores, plot, doppler_sign) as outputs:
-        for recording in recordings:
-            outputs.take(recording, steps_of(recording, options))
+        if cluster is None:
+            for recording in recordings:
+                outputs.take(recording, steps_of(recording, options))
+            return
+        from streamdet.cluster.archive import openers_of, scan_files
+        from streamdet.cluster.connection import connect
+
+        with connect(cluster) as client:
+            scans = scan_files(client, openers_of(files, hints), options)
+            for recording, steps in zip(recordings, scans, strict=True):
+                outputs.take(recording, steps)
 
 
 def _configured(config: Path, flags: dict[str, Any]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from streamdet.cli._cluster import cluster_option, mapper
 from streamdet.cli._labels import effort_option, labelled_files, seed_option
 from streamdet.cli._options import given
 from streamdet.errors import StreamdetError
@@ -30,7 +31,7 @@ def _seconds(context: click.Context, option: click.Parameter, texts: tuple[str, 
     return words and tuple(click.FLOAT.convert(word, option, context) for word in words)
 
 
-@click.command("evaluate")
+@click.command(short_help="Measure Pd and the realised false-alarm rate.")
 @click.option(
     "--model",
     "models",
@@ -107,6 +108,7 @@ def _seconds(context: click.Context, option: click.Parameter, texts: tuple[str, 
 @click.option("--json", "as_json", is_flag=True, help="Print the JSON in place of the tables.")
 @seed_option
 @effort_option
+@cluster_option
 @labelled_files
 def command(
     files: "list[Labelled]",
@@ -114,6 +116,7 @@ def command(
     out: Path | None,
     force: bool,
     as_json: bool,
+    cluster: str | None,
     **choices: Any,
 ) -> None:
     """Measure Pd and the realised false-alarm rate on recordings whose targets are known.
@@ -132,7 +135,8 @@ def command(
         _check_folder(folder, (report.JSON_NAME, report.PAGE_NAME), force)
     # The graph paper names its dwells, so going backwards finds a missing one before hours pass.
     for folder, study in reversed(studies.items()):
-        results = evaluate(files, study)
+        with mapper(cluster) as spread:
+            results = evaluate(files, study, spread)
         report.write(results, folder)
         if as_json:
             click.echo(results.to_json())

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from streamdet.cli._cluster import cluster_option
 from streamdet.cli._options import detector_options, geometry_options, given
 from streamdet.cli._service import feed_flags, flags
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 @click.command()
 @flags("config", "feed", "publish", "http")
 @detector_options
+@cluster_option
 @geometry_options
 @feed_flags
 @flags("allowed-keys", "token-file", "allow-insecure", "doppler-sign", "stale-after", "max-lag")
@@ -33,10 +35,16 @@ def command(config: Path | None, **options: Any) -> None:
 def _serve(config: Path | None, options: dict[str, Any], requests: "Requests") -> None:
     from streamdet.logs import configure_logs
     from streamdet.service.daemon import Daemon
+    from streamdet.service.engine import Engine
     from streamdet.service.local import LocalEngine
     from streamdet.settings import load_settings
 
     settings = load_settings(config, options)
     configure_logs(settings.log_format, settings.log_level, limit_repeats=True)
-    with Daemon(settings, LocalEngine(), lambda: load_settings(config, options)) as daemon:
+    engine: Engine = LocalEngine()
+    if settings.cluster is not None:
+        from streamdet.cluster.engine import ClusterEngine
+
+        engine = ClusterEngine(settings.cluster)
+    with Daemon(settings, engine, lambda: load_settings(config, options)) as daemon:
         daemon.run(requests)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from streamdet.cli._cluster import cluster_option, mapper
 from streamdet.cli._labels import effort_option, labelled_files, seed_option
 from streamdet.cli._options import pol_option
 
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
 )
 @seed_option
 @effort_option
+@cluster_option
 @labelled_files
 def command(
     files: "list[Labelled]",
@@ -49,6 +51,7 @@ def command(
     simulated: int,
     seed: int,
     effort: float,
+    cluster: str | None,
 ) -> None:
     """Train a model on your own recordings.
 
@@ -64,7 +67,15 @@ def command(
     scenes += simulated_scenes(simulated, seed=seed, layouts=layouts)
     if pol:
         scenes, held_out = ([scene.with_pols(pol) for scene in part] for part in (scenes, held_out))
-    train(
-        recipe, scenes, out, held_out=held_out, observation_s=observation, seed=seed, effort=effort
-    )
+    with mapper(cluster) as spread:
+        train(
+            recipe,
+            scenes,
+            out,
+            held_out=held_out,
+            observation_s=observation,
+            seed=seed,
+            effort=effort,
+            map=spread,
+        )
     click.echo(out)

@@ -26,7 +26,7 @@ log = structlog.get_logger()
 STATUS_EVERY_S = 1.0
 OVERLOAD_SHOWN_S = 3.0  # so that one skip is seen by whoever reads the status
 _IDLE_WAIT_S, _LOADING_WAIT_S = 0.25, 0.02
-_ALARMS = ("stale feed", "bad feed", "overloaded", "no live channel")
+_ALARMS = ("stale feed", "bad feed", "overloaded", "no live channel", "blind ranges")
 
 
 class Daemon:
@@ -164,7 +164,7 @@ class Daemon:
         self._status_due_s = due_s if due_s > now_s else now_s + STATUS_EVERY_S
         waiting = EngineState(settings.model, settings.observation, settings.pfa, "starting")
         engine = self._engine.state() if self._ready else waiting
-        state, cause = self._state(engine.state, now_s)
+        state, cause = self._state(engine, now_s)
         detail = STATES[state] + ("" if cause is None else f" Cause: {cause}.")
         self._announce(state, detail)
         status = Status(
@@ -180,7 +180,7 @@ class Daemon:
         )
         self.outlets.send([{"type": "status", **status.message()}])
 
-    def _state(self, engine_state: str, now_s: float) -> tuple[str, str | None]:
+    def _state(self, engine: EngineState, now_s: float) -> tuple[str, str | None]:
         """The state, and its cause where there is more to say."""
         if not self._ready:
             return "starting", None
@@ -191,7 +191,8 @@ class Daemon:
         skipped_s = self._backlog.skipped_s
         if skipped_s is not None and now_s - skipped_s < OVERLOAD_SHOWN_S:
             return "overloaded", None
-        return engine_state, None
+        blind = ", ".join(map(str, engine.blind_ranges))
+        return engine.state, f"nothing decides {blind}" if blind else None
 
     def _announce(self, state: str, detail: str) -> None:
         if state == self._said:

@@ -2,15 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
+
+import numpy as np
 
 from streamdet.detection.decisions import Decisions
 from streamdet.detection.track import Track
 from streamdet.pulses import Block, Layout
+from streamdet.service.status import BlindRange
 from streamdet.settings import Settings
 
-if TYPE_CHECKING:
-    from streamdet.detection.detector import Detector
+
+class Spectra(Protocol):
+    """What the page asks of a detector."""
+
+    layout: Layout
+
+    def spectrum_db(self, cell_index: int) -> np.ndarray:
+        """A cell's latest Doppler spectrum."""
 
 
 @dataclass(frozen=True)
@@ -20,7 +29,7 @@ class Outcome:
     decisions: Decisions
     tracks: list[Track]
     stage_s: dict[str, float]  # of the latest hop
-    detector: "Detector"  # which the page asks for spectra
+    detector: Spectra
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,7 @@ class EngineState:
     state: str = "warming up"
     realised_pfa: float | None = None
     live_pols: tuple[str, ...] = ()
+    blind_ranges: tuple[BlindRange, ...] = ()
 
 
 class Engine(Protocol):

@@ -18,7 +18,7 @@ from streamdet.detection.messages import Message
 from streamdet.pulses import Layout
 
 if TYPE_CHECKING:
-    from streamdet.detection.detector import Detector
+    from streamdet.service.engine import Spectra
 
 MAX_ROWS = 1024
 MAX_KEPT_VALUES = 2**21
@@ -58,7 +58,7 @@ class History:
         self._watched: dict[int, float] = {}
         self._tracks: dict[int, Message] = {}
 
-    def add_decisions(self, decisions: Decisions, detector: "Detector") -> None:
+    def add_decisions(self, decisions: Decisions, detector: "Spectra") -> None:
         if not len(decisions):
             return
         ends = decisions.end_pulse.tolist()
@@ -121,7 +121,7 @@ class History:
         if len(self._watched) > MAX_WATCHED_CELLS:
             del self._watched[next(iter(self._watched))]
 
-    def _watched_spectra(self, detector: "Detector") -> dict[int, np.ndarray]:
+    def _watched_spectra(self, detector: "Spectra") -> dict[int, np.ndarray]:
         oldest = time.monotonic() - WATCH_S
         self._watched = {cell: asked for cell, asked in self._watched.items() if asked > oldest}
         return {cell: np.array(detector.spectrum_db(cell - 1)) for cell in self._watched}

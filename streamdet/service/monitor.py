@@ -14,10 +14,10 @@ from streamdet.service.status import FED_STATES, STATES
 from streamdet.service.web import Reply, Route, WebServer
 
 if TYPE_CHECKING:
-    from streamdet.detection.detector import Detector
+    from streamdet.service.engine import Spectra
 
 STALLED_S = 5.0
-_HEALTHY_STATES = FED_STATES - {"no live channel"}
+_HEALTHY_STATES = FED_STATES - {"no live channel", "blind ranges"}
 _ASSET_TYPES = {
     "html": "text/html; charset=utf-8",
     "css": "text/css; charset=utf-8",
@@ -46,7 +46,7 @@ class Monitor:
         self._server = WebServer(address, token, routes)
         self.url = self._server.url
 
-    def observe(self, decisions: Decisions, detector: "Detector") -> None:
+    def observe(self, decisions: Decisions, detector: "Spectra") -> None:
         """Take what `detector.push` has just returned."""
         self._history.add_decisions(decisions, detector)
 

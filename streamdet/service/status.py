@@ -14,6 +14,7 @@ STATES = {
     "warming up": "Learning the sea; no decisions yet.",
     "antenna moving": "The antenna is turning; no decisions until it stares again.",
     "no live channel": "Every channel is flat or not a number.",
+    "blind ranges": "A worker of the cluster was lost, and some ranges are not searched.",
     "detecting": "Detecting.",
 }
 # The states in which fresh pulses are going through the detector.
@@ -57,6 +58,27 @@ class HopTimings:
 
 
 @dataclass(frozen=True)
+class BlindRange:
+    """Cells, counted from 1, that no worker of a cluster decides."""
+
+    first_cell: int
+    last_cell: int
+    first_range_m: float | None
+    last_range_m: float | None
+
+    @classmethod
+    def of(cls, layout: Layout, first: int, stop: int) -> "BlindRange":
+        """The cells at indices `first` up to `stop`."""
+        return cls(first + 1, stop, layout.range_m(first), layout.range_m(stop - 1))
+
+    def __str__(self) -> str:
+        cells = f"cells {self.first_cell} to {self.last_cell}"
+        if self.first_range_m is None:
+            return cells
+        return f"{cells} ({self.first_range_m:.0f} to {self.last_range_m:.0f} m)"
+
+
+@dataclass(frozen=True)
 class Status:
     """Published every second, feed or no feed."""
 
@@ -71,6 +93,7 @@ class Status:
     stream: str | None = None
     layout: Layout | None = None
     live_pols: tuple[str, ...] = ()
+    blind_ranges: tuple[BlindRange, ...] = ()
     end_pulse: int | None = None  # in the stream's own numbering
     feed_age_s: float | None = None  # since the last usable block
     lag_s: float = 0.0  # how long the oldest queued block has waited
@@ -86,4 +109,4 @@ class Status:
         """As published: nested plain maps with the same names."""
         layout = None if self.layout is None else dict(vars(self.layout))
         nested = {"layout": layout, "counters": dict(vars(self.counters)), "hops": vars(self.hops)}
-        return {**vars(self), **nested}
+        return {**vars(self), **nested, "blind_ranges": [vars(each) for each in self.blind_ranges]}

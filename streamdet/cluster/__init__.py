@@ -1,0 +1,1 @@
+"""More cores than one machine has: files, folds and range shards on Dask workers."""

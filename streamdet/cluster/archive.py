@@ -1,0 +1,100 @@
+"""`detect` on a cluster: every range shard of every file is a task."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from distributed import Client
+
+from streamdet.cluster.connection import cluster_map, slots
+from streamdet.cluster.shards import (
+    Report,
+    Shard,
+    ShardDetector,
+    merge,
+    plan_shards,
+    sample_detector,
+)
+from streamdet.detection.bundle import load_bundle
+from streamdet.detection.decisions import Decisions
+from streamdet.detection.messages import Clock
+from streamdet.detection.scan import Step
+from streamdet.detection.tracker import Tracker
+from streamdet.errors import StreamdetError
+from streamdet.recordings import Recording
+from streamdet.recordings.opening import find_recordings, open_recording
+from streamdet.recordings.recording import chunk_pulses
+
+MAX_DECISIONS = 100_000_000  # in one file: they wait in memory, 22 bytes each, to be merged
+STEP_HOPS = 32
+
+Opener = Callable[[], Recording]
+_Scanned = list[tuple[int, Clock, Report]]  # for each block: its pulses, its time and its report
+
+
+@dataclass(frozen=True)
+class _Task:
+    opener: Opener
+    shard: Shard
+    options: Mapping[str, Any]
+
+
+def openers_of(paths: Iterable[Path], hints: Mapping[str, Any]) -> list[Opener]:
+    """A way to open each recording that holds in a worker's own working folder too."""
+    return [partial(open_recording, path.absolute(), **hints) for path in find_recordings(paths)]
+
+
+def scan_files(
+    client: Client, openers: Sequence[Opener], options: Mapping[str, Any]
+) -> Iterator[Iterator[Step]]:
+    """For each file, the steps that `scan` gives in one process. `options` are the detector's.
+
+    Workers call the openers, so they must see the same files. A file is cut in range only while
+    there are more workers than files, since halos are work done twice.
+    """
+    options = {**options, "model": load_bundle(options.get("model", "default"))}
+    most, plans = -(-slots(client) // len(openers)), []
+    for opener in openers:
+        recording = opener()
+        _check_size(recording)
+        layout, sample = recording.layout, sample_detector(recording.layout, options)
+        tracker = Tracker(layout, sample.observation_s, sample.tracker.zones)
+        plans.append((opener, plan_shards(layout.cells, sample.halo_cells, most), tracker))
+    tasks = [_Task(opener, shard, options) for opener, shards, _ in plans for shard in shards]
+    scanned = cluster_map(client, _scan_shard, tasks)
+    for _, shards, tracker in plans:
+        yield _steps(shards, list(islice(scanned, len(shards))), tracker)
+
+
+def _check_size(recording: Recording) -> None:
+    layout = recording.layout
+    if recording.pulses // layout.hop_pulses * layout.cells > MAX_DECISIONS:
+        raise StreamdetError(
+            f"{recording.name} is over a cluster's limit of {MAX_DECISIONS:,} decisions a file: "
+            "split it, or use --threads"
+        )
+
+
+def _scan_shard(task: _Task) -> _Scanned:
+    recording, detector, scanned = task.opener(), None, []
+    layout = recording.layout
+    for block in recording.blocks(min(STEP_HOPS * layout.hop_pulses, chunk_pulses(layout))):
+        part = task.shard.cut(block)
+        detector = detector or ShardDetector(task.shard, part.layout, task.options)
+        clock = Clock(block.first_pulse, block.time)
+        scanned.append((len(block.samples), clock, detector.push(part)))
+    return scanned
+
+
+def _steps(shards: list[Shard], scanned: list[_Scanned], tracker: Tracker) -> Iterator[Step]:
+    clock, state = Clock(), "warming up"
+    for parts in zip(*scanned, strict=True):
+        pulses, clock, _ = parts[0]
+        reports = [(shard, report) for shard, (*_, report) in zip(shards, parts, strict=True)]
+        whole, tracks = merge(reports, tracker)
+        state = whole.state
+        yield Step(pulses, clock, whole.decisions, tracks, state)
+    yield Step(0, clock, Decisions.none(tracker.layout.cells), tracker.end_all(), state)

@@ -1,0 +1,200 @@
+"""The daemon's engine on a cluster: each block goes out in shards, and comes back as one."""
+
+import time
+import uuid
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+
+import numpy as np
+import structlog
+
+from streamdet.cluster.connection import connect
+from streamdet.cluster.crew import Crew
+from streamdet.cluster.link import Link, LinkLost, Reply, Request
+from streamdet.cluster.shards import Shard, merge, plan_shards, sample_detector
+from streamdet.detection.bundle import Bundle, load_bundle
+from streamdet.detection.track import Track
+from streamdet.detection.tracker import Tracker
+from streamdet.errors import StreamdetError
+from streamdet.pulses import POLARIZATIONS, UNKNOWN_POLARIZATION, Block, Layout
+from streamdet.service.engine import EngineState, Outcome
+from streamdet.service.status import BlindRange
+from streamdet.settings import Settings
+
+ANSWER_S = 10.0  # a worker that is alive but takes longer over one block is given up
+
+log = structlog.get_logger()
+
+
+@dataclass
+class _Post:
+    """A shard, and the worker that has it."""
+
+    shard: Shard
+    link: Link | None = None
+    stream: str = ""
+    blind: bool = False  # from the loss of its worker until the next one decides
+    reply: Reply | None = None
+
+
+@dataclass
+class _Spectra:
+    """What the page asks of a detector. A newly watched cell's spectrum is a block late."""
+
+    layout: Layout
+    blank_db: np.ndarray
+    watched: set[int] = field(default_factory=set)
+    latest_db: dict[int, np.ndarray] = field(default_factory=dict)
+
+    def spectrum_db(self, cell_index: int) -> np.ndarray:
+        self.watched.add(cell_index)
+        return self.latest_db.get(cell_index, self.blank_db)
+
+
+class ClusterEngine:
+    """Waits for every shard's answer to a block, so the output is in order, and workers that are
+    too slow show as the daemon's ordinary overload. One tracker follows the whole range.
+    """
+
+    def __init__(self, address: str) -> None:
+        self._address, self._stack = address, ExitStack()
+        self._settings: Settings
+        self._bundle: Bundle
+        self._spectra: _Spectra
+        self._crew: Crew | None = None
+        self._tracker: Tracker | None = None
+        self._posts: list[_Post] = []
+        self._state = "warming up"
+        self._run = (0, 0)  # where the unbroken run of pulses began, and where it has got to
+
+    def prepare(self, settings: Settings) -> Callable[[], None]:
+        bundle = load_bundle(settings.model)
+        if self._crew is None:
+            self._crew = Crew(self._stack.enter_context(connect(self._address)), bundle, settings)
+            self._stack.callback(self._crew.close)
+            self._bundle = bundle
+            self._crew.muster()
+        elif bundle.manifest != self._bundle.manifest or (
+            settings.changed(self._settings) & {"observation", "pol", "threads"}
+        ):
+            raise StreamdetError(
+                "on a cluster, a new model, observation, pol or threads needs a restart"
+            )
+        return lambda: self._adopt(settings)
+
+    def _adopt(self, settings: Settings) -> None:
+        self._settings = settings
+        if self._tracker is not None:
+            self._tracker.zones = settings.zone
+
+    def start(self, layout: Layout) -> None:
+        assert self._crew is not None, "start before prepare"
+        self._dismiss()
+        sample = sample_detector(
+            layout, self._settings.detector_options() | {"model": self._bundle}
+        )
+        shards = plan_shards(layout.cells, sample.halo_cells, self._crew.size)
+        self._posts, self._state = [_Post(shard) for shard in shards], "warming up"
+        self._spectra, self._run = _Spectra(layout, sample.spectrum_db(0)), (0, 0)
+        next_id = 1 if self._tracker is None else self._tracker.next_id
+        self._tracker = Tracker(layout, sample.observation_s, self._settings.zone)
+        self._tracker.next_id = next_id
+        log.info("sharding the range", shards=len(shards), halo_cells=sample.halo_cells)
+
+    def push(self, block: Block) -> Outcome:
+        assert self._tracker is not None, "push before start"
+        began_s = time.perf_counter()
+        self._run = (
+            self._run[0] if block.first_pulse == self._run[1] else block.first_pulse,
+            block.end_pulse,
+        )
+        self._staff()
+        asked = [post for post in self._posts if self._ask(post, block)]
+        deadline_s = time.monotonic() + ANSWER_S
+        replies = [(post.shard, reply) for post in asked if (reply := self._hear(post, deadline_s))]
+        heard_s = time.perf_counter()
+        whole, tracks = merge([(shard, reply.report) for shard, reply in replies], self._tracker)
+        if not any(post.link for post in self._posts):
+            tracks += self._tracker.end_all()  # or a display would show them for ever
+        self._state = whole.state
+        stage_s = max((r.stage_s for _, r in replies), key=lambda s: sum(s.values()), default={})
+        waited_s = max(heard_s - began_s - sum(stage_s.values()), 0.0)
+        stage_s = {**stage_s, "cluster": waited_s, "track": time.perf_counter() - heard_s}
+        if len(whole.decisions):
+            self._spectra.latest_db = {c: db for _, r in replies for c, db in r.spectra_db.items()}
+            self._spectra.watched.clear()  # the page now asks again for those that it still wants
+        return Outcome(whole.decisions, tracks, stage_s, self._spectra)
+
+    def _staff(self) -> None:
+        """Give each shard that has no worker a free one, if there is any."""
+        assert self._crew is not None
+        self._crew.maintain()
+        for post in self._posts:
+            if post.link is not None and post.link.lost:
+                self._lose(post)
+            if post.link is None:
+                post.link, post.stream = self._crew.take(), ""
+                post.blind |= post.link is None
+
+    def _ask(self, post: _Post, block: Block) -> bool:
+        if post.link is None:
+            return False
+        if not post.stream:
+            # A newcomer starts where a hop starts, so that all shards decide at the same pulses.
+            skipped = (self._run[0] - block.first_pulse) % block.layout.hop_pulses
+            if skipped >= len(block.samples):
+                return False
+            block, post.stream = block.part(skipped), uuid.uuid4().hex
+        shard = post.shard
+        watched = [cell for cell in self._spectra.watched if shard.first <= cell < shard.stop]
+        try:
+            request = Request(post.stream, shard, self._settings.pfa, watched, shard.cut(block))
+            post.link.send(request.frames())
+        except LinkLost:
+            self._lose(post)
+        return post.link is not None
+
+    def _hear(self, post: _Post, deadline_s: float) -> Reply | None:
+        assert post.link is not None
+        try:
+            post.reply = Reply.of(post.link.receive(deadline_s))
+            post.blind &= not len(post.reply.report.decisions)
+        except LinkLost:
+            self._lose(post)
+        return post.reply
+
+    def _lose(self, post: _Post) -> None:
+        assert post.link is not None
+        post.link.close()
+        post.link, post.reply, post.blind = None, None, True
+        log.warning("lost a worker", first_cell=post.shard.first + 1, last_cell=post.shard.stop)
+
+    def end_tracks(self) -> list[Track]:
+        return [] if self._tracker is None else self._tracker.end_all()
+
+    def state(self) -> EngineState:
+        self._staff()  # also while no pulses come, or a worker that came back would not be greeted
+        replies = [post.reply for post in self._posts if post.reply]
+        rates = [reply.realised_pfa for reply in replies if reply.realised_pfa is not None]
+        pols = {pol for reply in replies for pol in reply.live_pols}
+        blind = [post.shard for post in self._posts if post.blind]
+        return EngineState(
+            self._bundle.name,
+            self._settings.observation,
+            self._settings.pfa,
+            "blind ranges" if blind else self._state,
+            float(np.mean(rates)) if rates else None,
+            tuple(pol for pol in (*POLARIZATIONS, UNKNOWN_POLARIZATION) if pol in pols),
+            tuple(BlindRange.of(self._spectra.layout, s.first, s.stop) for s in blind),
+        )
+
+    def _dismiss(self) -> None:
+        for post in self._posts:
+            if post.link is not None and self._crew is not None:
+                self._crew.give_back(post.link)
+        self._posts = []
+
+    def close(self) -> None:
+        self._dismiss()
+        self._stack.close()

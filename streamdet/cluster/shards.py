@@ -1,0 +1,110 @@
+"""Range shards: how a stream is cut up, one piece's detector, and how the pieces are joined."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from streamdet.detection.decisions import Decisions
+from streamdet.detection.detector import Detector
+from streamdet.detection.track import Track
+from streamdet.detection.tracker import Tracker
+from streamdet.pulses import Block, Layout
+
+MIN_HALOS = 2  # a shard narrower than this many halos would mostly repeat its neighbours' work
+_SAMPLE_CELLS = 64
+_PER_CELL = [field.name for field in fields(Decisions)][2:]
+
+
+@dataclass(frozen=True)
+class Shard:
+    """It decides the cells at indices `first` up to `stop`, and reads `low` up to `high`."""
+
+    low: int
+    first: int
+    stop: int
+    high: int
+
+    def cut(self, block: Block) -> Block:
+        """The part of a block that this shard reads."""
+        layout = replace(
+            block.layout, cells=self.high - self.low, first_range_m=block.layout.range_m(self.low)
+        )
+        return replace(block, layout=layout, samples=block.samples[:, :, self.low : self.high])
+
+
+def sample_detector(layout: Layout, options: Mapping[str, Any]) -> Detector:
+    """A small detector of the same kind. Making it checks the options, and it knows the halo."""
+    return Detector(replace(layout, cells=min(layout.cells, _SAMPLE_CELLS)), **options)
+
+
+def plan_shards(cells: int, halo_cells: int, most: int) -> list[Shard]:
+    """Even shards that cover the cells: `most` of them, unless they would be too narrow."""
+    count = max(1, min(most, cells // (MIN_HALOS * halo_cells)))
+    edges = [cells * index // count for index in range(count + 1)]
+    return [
+        Shard(max(first - halo_cells, 0), first, stop, min(stop + halo_cells, cells))
+        for first, stop in pairwise(edges)
+    ]
+
+
+@dataclass(frozen=True)
+class Report:
+    """What one block gave in one shard's own cells."""
+
+    decisions: Decisions
+    state: str
+    turned: bool  # the antenna left its bearing, after these decisions
+
+
+class _TurnNote:
+    """Takes the place of a shard's tracker, to hear when the detector would end its tracks."""
+
+    heard = False
+
+    def end_all(self) -> list[Track]:
+        self.heard = True
+        return []
+
+
+class ShardDetector:
+    """The ordinary detector on a shard's cells, which keeps quiet about its halo."""
+
+    def __init__(self, shard: Shard, layout: Layout, options: Mapping[str, Any]) -> None:
+        """`layout` is the shard's, as `Shard.cut` gives it."""
+        self.detector = Detector(layout, **options, tracking=False)
+        self._own = slice(shard.first - shard.low, shard.stop - shard.low)
+        self._turn = self.detector.tracker = _TurnNote()  # type: ignore[assignment]
+
+    def push(self, block: Block) -> Report:
+        """A block must be shorter than the warm-up, so that no decision follows a turn in it."""
+        detector, self._turn.heard = self.detector, False
+        detector.skip(block.first_pulse - detector.end_pulse)
+        decisions = detector.push(block.samples, block.azimuth_deg)
+        own = {name: getattr(decisions, name)[:, self._own].copy() for name in _PER_CELL}
+        return Report(replace(decisions, **own), detector.state, self._turn.heard)
+
+
+def merge(reports: Sequence[tuple[Shard, Report]], tracker: Tracker) -> tuple[Report, list[Track]]:
+    """One report for the whole range, and the tracks in it. Cells without a report are not live."""
+    none = Decisions.none(tracker.layout.cells)
+    parts = [none, *(report.decisions for _, report in reports)]
+    end_pulse, first = np.unique(np.concatenate([p.end_pulse for p in parts]), return_index=True)
+    shape = len(end_pulse), tracker.layout.cells
+    whole = {name: np.zeros(shape, getattr(none, name).dtype) for name in _PER_CELL}
+    for shard, report in reports:
+        rows = np.searchsorted(end_pulse, report.decisions.end_pulse)
+        for name, array in whole.items():
+            array[rows, shard.first : shard.stop] = getattr(report.decisions, name)
+    azimuth_deg = np.concatenate([part.azimuth_deg for part in parts])[first]
+    decisions = Decisions(end_pulse, azimuth_deg, **whole)
+    turned = any(report.turned for _, report in reports)
+    tracks = tracker.update(decisions) + (tracker.end_all() if turned else [])
+    return Report(decisions, _overall({report.state for _, report in reports}), turned), tracks
+
+
+def _overall(states: set[str]) -> str:
+    ranked = ("antenna moving", "detecting", "warming up", "no live channel")
+    return next((state for state in ranked if state in states), "warming up")
