@@ -10,7 +10,7 @@ JUMP = 6.0  # a shift that all references share, in variances of a hop's mean
 MAX_SKEW, MAX_GAIN = 0.5, 2.0
 
 # What each channel remembers, and what it shows to the cells that it is a reference for.
-HOPS, MEAN_I, MEAN_Q, SCATTER, II, QQ, IQ = range(7)
+HOPS, MEAN_I, MEAN_Q, SCATTER, II, QQ, IQ, OWN_I, OWN_Q, OWN_WEIGHT = range(10)
 STEP_I, STEP_Q, SKEW, GAIN = HOPS, II, QQ, IQ
 
 
@@ -24,7 +24,7 @@ class Correction:
 
     def __init__(self, cells: int, pols: int, references: References) -> None:
         self._references = references
-        self._moments = np.zeros((cells, pols, 7))
+        self._moments = np.zeros((cells, pols, 10))
         self._shown = np.zeros((cells, pols, 8), np.float32)
 
     def apply(self, hop: np.ndarray, live: np.ndarray, noise_power: np.ndarray) -> None:
@@ -85,7 +85,7 @@ def correct(
 ) -> None:
     """Subtract the offset; then q' = q / gain and i' = (i - skew q') / sqrt(1 - skew^2).
 
-    The cell's residual mean r is removed whole up to |r|^2 = noise, and not at all from twice
+    The cell's own residual r is removed whole up to |r|^2 = noise, and not at all from twice
     that. When the references' means all jump, the receiver has changed and the means restart.
     """
     for cell in range(hop.shape[0]):
@@ -98,9 +98,11 @@ def correct(
                 zero_i, zero_q = zero_i + c[STEP_I], zero_q + c[STEP_Q]
                 m[MEAN_I] += shown[cell, pol, STEP_I]
                 m[MEAN_Q] += shown[cell, pol, STEP_Q]
-                m[HOPS] = 1
-            rest_i, rest_q = m[MEAN_I] - zero_i, m[MEAN_Q] - zero_q
-            share = min(max(2 - (rest_i**2 + rest_q**2) / noise_power[cell, pol], 0.0), 1.0)
+                m[HOPS], m[OWN_WEIGHT] = 1, 0
+            noise = noise_power[cell, pol]
+            _update_own_level(x, zero_i, zero_q, noise, m)
+            rest_i, rest_q = m[OWN_I] - zero_i, m[OWN_Q] - zero_q
+            share = min(max(2 - (rest_i**2 + rest_q**2) / noise, 0.0), 1.0)
             offset_i = np.float32(zero_i + share * rest_i)
             offset_q = np.float32(zero_q + share * rest_q)
             skew = np.float32(min(max(c[SKEW], -MAX_SKEW), MAX_SKEW))
@@ -109,3 +111,26 @@ def correct(
             for n in range(len(x)):
                 q = (x[n].imag - offset_q) * scale_q
                 x[n] = complex((x[n].real - offset_i - skew * q) * scale_i, q)
+
+
+@kernel
+def _update_own_level(
+    x: np.ndarray, zero_i: float, zero_q: float, noise_power: float, m: np.ndarray
+) -> None:
+    """Fold the hop's mean into the cell's own zero level, with weight 1 / (1 + d^2 / noise)^2.
+
+    d is its distance from the common level. A spike, or an echo that has gone, then leaves no
+    trace, where a plain mean would go on subtracting it and so draw a line at 0 Hz.
+    """
+    if noise_power == np.inf:  # the first few hops, before there is a spectrum
+        m[OWN_I], m[OWN_Q] = m[MEAN_I], m[MEAN_Q]
+        return
+    i = q = 0.0
+    for n in range(len(x)):
+        i, q = i + x[n].real, q + x[n].imag
+    i, q = i / len(x), q / len(x)
+    weight = 1 / (1 + ((i - zero_i) ** 2 + (q - zero_q) ** 2) / noise_power) ** 2 + 1e-30
+    kept = m[OWN_WEIGHT] * (1 - 1 / MEMORY_HOPS)
+    m[OWN_I] += weight / (kept + weight) * (i - m[OWN_I])
+    m[OWN_Q] += weight / (kept + weight) * (q - m[OWN_Q])
+    m[OWN_WEIGHT] = kept + weight

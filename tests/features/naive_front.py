@@ -58,18 +58,23 @@ def corrected_last_hop(hops, noise_power, table):
     def common(values):
         return reference_median(values[..., None], np.ones(values.shape, bool), table)
 
-    mean, ii, qq = running(hops), running(centred.real**2), running(centred.imag**2)
+    ii, qq = running(centred.real**2), running(centred.imag**2)
     skew = common(running(centred.real * centred.imag) / np.sqrt(ii * qq))
-    zero = common(mean.real) + 1j * common(mean.imag)
-    rest = mean[..., None] - zero
+    means, mean, total, weights = hops.mean(axis=3, keepdims=True), 0, 0, 0
+    for count, latest in enumerate(means, 1):
+        mean = mean + (latest[..., 0] - mean) / min(count, 256)
+        zero = common(mean.real) + 1j * common(mean.imag)
+        weight = 1 / (1 + abs(latest - zero) ** 2 / noise_power) ** 2
+        total, weights = total * 255 / 256 + weight * latest, weights * 255 / 256 + weight
+    rest = total / weights - zero
     x = hops[-1] - zero - np.clip(2 - abs(rest) ** 2 / noise_power, 0, 1) * rest
     q = x.imag / common(np.sqrt(qq / ii))
     return (x.real - skew * q) / np.sqrt(1 - skew**2) + 1j * q
 
 
-def periodogram(x, bins, chirp_hz_per_s=0.0, prf_hz=1000.0):
+def periodogram(x, bins, chirp_hz_per_s=0.0, prf_hz=1000.0, exponent=2):
     n = np.arange(x.shape[-1])
-    taper = np.sin(np.pi * (n + 0.5) / len(n)) ** 2
+    taper = np.sin(np.pi * (n + 0.5) / len(n)) ** exponent
     phase = 2 * np.pi * np.outer(n, np.arange(bins)) / bins
     phase += np.pi * chirp_hz_per_s * ((n - n.mean()) / prf_hz)[:, None] ** 2
     return abs((x * taper) @ np.exp(-1j * phase)) ** 2 / np.sum(taper**2)

@@ -80,7 +80,7 @@ def test_correction_equals_its_twin_also_after_three_hours(count):
     for at in range(count):
         hop = pool[at % 997].copy()
         correction.apply(hop, live, noise_power)
-    remembered = pool[np.arange(count)[-5000:] % 997]
+    remembered = pool[np.arange(count)[-3000:] % 997]
     expected = naive.corrected_last_hop(remembered, 1.0, references.table)
     np.testing.assert_allclose(hop, expected, atol=1e-3)
 
@@ -97,6 +97,13 @@ def test_correction_keeps_contrast_and_a_steady_echo_but_no_residual_offset():
     assert abs(out[9].mean()) < 0.08
     spectrum = abs(np.fft.fft(out[12]))
     assert spectrum[-256] < 0.01 * spectrum[256]  # uncorrected, the image is 0.05
+
+
+@pytest.mark.parametrize("echo_pulses", [slice(4000, 4200), slice(0, 5000)])
+def test_a_spike_or_an_echo_that_has_gone_leaves_no_line(echo_pulses):
+    x = noise(4, 8192, 1, 14)
+    x[echo_pulses, 0, 5] += 30 if echo_pulses.start else 2.5
+    assert abs(corrected(received(x))[5].mean()) < 0.15
 
 
 def test_a_jump_in_the_zero_level_is_followed_at_once():
