@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+from scipy.ndimage import uniform_filter1d
+
+from streamdet import Layout
+from streamdet.detection.calibration import calibrated_scores, calibration_table
+from streamdet.detection.threshold import Threshold
+from streamdet.features.references import References
+from tests.detection import naive_threshold
+
+HOPS_30_S = 470
+
+
+def clutter(seed, hops, cells=14):
+    """Scores with a heavy tail, which overlapping windows make come in clusters."""
+    smooth = uniform_filter1d(np.random.default_rng(seed).normal(size=(hops, cells)), 4, axis=0)
+    return np.exp(smooth).astype(np.float32)
+
+
+SCORES = calibrated_scores([calibration_table(0.512, clutter(0, 100_000))], 0.512)
+
+
+def follow(history, pfa=1e-2):
+    """The thresholds, the rarities, and the threshold's own estimate of its rate."""
+    cells = history.shape[1]
+    threshold = Threshold(SCORES, References(Layout(1000.0, cells)), 8)
+    rows = [threshold.apply(score, np.ones(cells, bool), pfa) for score in history]
+    return *np.array(rows).transpose(1, 0, 2), threshold.realised_pfa
+
+
+def test_equals_its_twin():
+    history = 1.5 * clutter(1, 400)
+    history[100:250, 4] += 9
+    table = References(Layout(1000.0, 14)).table
+    expected = naive_threshold.thresholds(history, SCORES, table, 3e-3)
+    np.testing.assert_allclose(follow(history, 3e-3)[0], expected, atol=2e-3)
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (2.5, 4), (0.4, -3)])
+def test_holds_each_rate_on_a_sea_unlike_the_calibration(scale, shift):
+    history = scale * clutter(2, 25_000) + shift
+    threshold, rarity, estimate = follow(history)
+    assert np.array_equal(history > threshold, rarity > 2)
+    for decades in (1, 2, 3):
+        assert 0.67 < np.mean(rarity[2 * HOPS_30_S :] > decades) * 10**decades < 1.5
+    assert estimate == pytest.approx(np.mean(rarity[-1500:] > 2), rel=0.3)
+
+
+@pytest.mark.parametrize("scale", [0.5, 2])
+def test_is_back_in_its_band_30_s_after_the_sea_changes(scale):
+    history = clutter(3, 3000, 100)
+    history[1500:] *= scale
+    assert 0.67 < 100 * np.mean(follow(history)[1][1500 + HOPS_30_S :] > 2) < 1.5
+
+
+def test_holds_on_both_sides_of_an_edge():
+    history = clutter(4, 8000)
+    history[:, 7:] += 1
+    alarms = follow(history)[1][2 * HOPS_30_S :] > 2
+    assert 0.67 < 100 * alarms[:, :7].mean() < 1.5
+    assert 0.67 < 100 * alarms[:, 7:].mean() < 1.5
+
+
+def test_a_target_that_stays_for_an_hour_neither_fades_nor_moves_the_rate():
+    history = clutter(5, 56_250)
+    history[:, 5:8] += np.float32([1, 2.5, 1])
+    alarms = follow(history)[1] > 2
+    with_exact_threshold = np.mean(history[:, 6] > np.quantile(history[:, :5], 0.99))
+    assert alarms[-15_000:, 6].mean() > with_exact_threshold - 0.05
+    assert 0.67 < 100 * np.delete(alarms, [5, 6, 7], axis=1).mean() < 1.5
+
+
+def test_the_calibration_rises_even_through_ties():
+    table = calibration_table(0.512, np.repeat([0.0, 1.0], 5000))
+    assert (np.diff(table["scores"]) > 0).all()
