@@ -1,5 +1,7 @@
 """The default model: a graph network on whitened spectrograms, and a cascade on its outputs."""
 
+from time import perf_counter
+
 import numpy as np
 
 from streamdet.detection.bundle import Bundle
@@ -13,22 +15,15 @@ FEATURES = {"images": "whitened-1"}
 CASCADE_SHARE = np.float32(0.2)
 
 
-def score_images(bundle: Bundle, image: np.ndarray, live: np.ndarray) -> np.ndarray:
-    """Log-odds [cell] of images [cell, pol, plane, row], from their live [cell, pol] channels."""
-    (summary,) = bundle.session(NETWORK).run(None, {"image": image, "live": live})
-    (votes,) = bundle.session(CASCADE).run(None, {"features": summary})
-    return summary[:, 0] + CASCADE_SHARE * (votes - summary[:, 0])
-
-
 class Scorer:
     """Scores an image of up to 0.512 s each hop. A longer observation pools those scores."""
 
     def __init__(self, bundle: Bundle, layout: Layout, observation_s: float) -> None:
         if bundle.features != FEATURES:
             raise StreamdetError(f"{bundle.name} needs features that this release does not have")
-        self._bundle = bundle
-        for name in (NETWORK, CASCADE):
-            bundle.session(name)
+        self._network, self._cascade = bundle.session(NETWORK), bundle.session(CASCADE)
+        self._summary = np.zeros((layout.cells, self._cascade.get_inputs()[0].shape[1]), "f4")
+        self.cascade_s = 0.0  # how long the cascade took in the latest hop
         self.span_hops = round(observation_s / HOP_S)
         self._image_hops = min(self.span_hops, IMAGE_HOPS)
         self._images = WhitenedImages(layout, self._image_hops)
@@ -50,13 +45,21 @@ class Scorer:
     def _score_latest(self, front: FrontEnd, live: np.ndarray) -> None:
         latest = self._scores[self._hops % len(self._scores)]
 
-        def score_tile(cells: slice) -> None:
+        def vote(cells: slice) -> None:
+            summary = self._summary[cells]
+            (votes,) = self._cascade.run(None, {"features": summary})
+            latest[cells] = summary[:, 0] + CASCADE_SHARE * (votes - summary[:, 0])
+
+        def summarise(cells: slice) -> None:
             image, alive = self._images.image[cells], live[cells]
             pols = alive.any(axis=0)
             if not pols.any():
                 return
             if not pols.all():  # a dead receiver costs nothing
                 image, alive = image.compress(pols, axis=1), alive.compress(pols, axis=1)
-            latest[cells] = score_images(self._bundle, image, alive)
+            (self._summary[cells],) = self._network.run(None, {"image": image, "live": alive})
 
-        front.tiles.each(score_tile)
+        front.tiles.each(summarise)
+        began = perf_counter()
+        front.tiles.each(vote)
+        self.cascade_s = perf_counter() - began

@@ -127,7 +127,10 @@ class Detector:
             *front.spectrum.strongest_line(self._usable),
             live,
         )
-        self.stage_s.update(model=scored - began, threshold=perf_counter() - scored)
+        self.stage_s["model"] = scored - began
+        if 0 < (cascade_s := getattr(self._scorer, "cascade_s", 0)) < scored - began:
+            self.stage_s.update(model=scored - began - cascade_s, cascade=cascade_s)
+        self.stage_s["threshold"] = perf_counter() - scored
         when = np.array([front.end_pulse]), np.array([self._antenna.azimuth_deg])
         return Decisions(*when, *(part[None] for part in row))
 

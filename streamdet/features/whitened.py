@@ -12,13 +12,14 @@ from streamdet.pulses import ASSUMED_CARRIER_HZ, LIGHT_MPS, Layout
 
 IMAGE_HOPS = 8
 WRAP_ROWS = 5  # the Doppler axis is a circle, so this many rows are repeated past each end
-CHIRPS_HZ_PER_S = 22.0 * np.arange(-3, 4)  # at X band: accelerations up to 1 m/s^2
+CHIRPS_HZ_PER_S = 15.0 * np.arange(-5, 6)  # at X band: accelerations up to 1.2 m/s^2
+CHIRP_GROUPS = (slice(0, 4), slice(4, 7), slice(7, 11))  # falling, nearly steady, rising
 FLOOR, CEILING, SCALE = np.float32(-2.0), np.float32(14.0), np.float32(0.4)  # of a log ratio
 
 
 @dataclass(frozen=True)
 class Resolution:
-    """A window of `hops` hops, once a hop. A 15.6 Hz row holds `split` bins, one to a plane."""
+    """A window of `hops` hops, once a hop. Its spectra are cut into `split` planes of rows."""
 
     hops: int
     split: int
@@ -30,10 +31,15 @@ class Resolution:
         return slice(stop - self.split * max(image_hops - self.hops + 1, 0), stop)
 
 
-RESOLUTIONS = (Resolution(1, 1, 0), Resolution(2, 2, 8), Resolution(4, 4, 22), Resolution(8, 4, 42))
-CLUTTER_PLANE = 46  # four planes of the clutter's level over the noise, then its variance
-PRIOR_PLANE = 51  # three planes of radial speed, then the carrier and the image's length
-PLANES = 56
+RESOLUTIONS = (
+    Resolution(1, 1, 0),
+    Resolution(2, 2, 8),
+    Resolution(4, 4, 22),
+    Resolution(8, 12, 42),
+)
+CLUTTER_PLANE = 54  # four planes of the clutter's level over the noise, then its variance
+PRIOR_PLANE = 59  # three planes of radial speed, then the carrier and the image's length
+PLANES = 64
 
 
 class Painter:
@@ -46,9 +52,12 @@ class Painter:
         for resolution in RESOLUTIONS:
             pulses = resolution.hops * self._hop
             time_s = (np.arange(pulses) - (pulses - 1) / 2) / layout.prf_hz
-            rates = CHIRPS_HZ_PER_S * min(carrier, 1.5) if resolution.hops == IMAGE_HOPS else [0]
-            chirps = np.exp(-1j * np.pi * np.outer(rates, time_s**2))
-            self._tapers[resolution] = (hann(pulses) * chirps).astype(np.complex64)
+            tapers = hann(pulses)[None]
+            if resolution.hops == IMAGE_HOPS:  # its bins are so fine that leakage matters less
+                rates = CHIRPS_HZ_PER_S * min(carrier, 1.5)
+                tapers = np.sqrt(tapers / tapers.sum())
+                tapers = tapers * np.exp(-1j * np.pi * np.outer(rates, time_s**2))
+            self._tapers[resolution] = tapers.astype(np.complex64)
         turns = (np.arange(-WRAP_ROWS, self.rows + WRAP_ROWS) + 3 / 8) / self.rows
         speed_mps = ((turns + 0.5) % 1 - 0.5) * layout.prf_hz * layout.working_wavelength_m / 2
         near_zero = np.exp(-(speed_mps**2) / (2 * np.array([[0.5], [2.0]]) ** 2))
@@ -61,15 +70,16 @@ class Painter:
         return image
 
     def log_power(self, store: np.ndarray, end: int, resolution: Resolution) -> np.ndarray:
-        """[cell, pol, bin] of the window that ends at store[..., end].
+        """[cell, pol, spectrum, bin] of the window that ends at store[..., end].
 
-        The longest window is integrated coherently along each chirp, and keeps the best.
+        The longest window is integrated coherently along each chirp, and keeps the best of each
+        group of chirps and pair of bins.
         """
         tapers, bins = self._tapers[resolution], resolution.hops * self.rows
         power = periodograms(store, end - tapers.shape[1], tapers, bins)
         if len(tapers) == 1:
-            return np.log(power[:, :, 0])
-        best = power.max(axis=2)
+            return np.log(power, power)
+        best = np.stack([power[:, :, group].max(axis=2) for group in CHIRP_GROUPS], axis=2)
         return np.log(np.maximum(best[..., ::2], best[..., 1::2]))
 
     def whole(self, windows: np.ndarray, reference: np.ndarray, image_hops: int) -> np.ndarray:
@@ -101,7 +111,7 @@ class WhitenedImages:
             if resolution.hops > self._image_hops:
                 break
             if resolution.hops == WINDOW_HOPS:
-                log_power = front.spectrum.log_power[cells]
+                log_power = front.spectrum.log_power[cells, :, None]
             else:
                 end = start + self.history_pulses
                 log_power = self._painter.log_power(store[cells], end, resolution)
@@ -116,23 +126,25 @@ def whiten(
 ) -> None:
     """Age the planes from `oldest` by one window, and write a new window at plane `newest`.
 
-    Bin j of row r becomes SCALE clip(log_power - clutter, FLOOR, CEILING) in plane newest + j.
+    Each 15.6 Hz row of log_power [cell, pol, spectrum, bin] gives its bins to successive planes,
+    as SCALE clip(log_power - clutter, FLOOR, CEILING).
     """
     width = image.shape[3]
     rows = width - 2 * WRAP_ROWS
-    split = log_power.shape[2] // rows
-    step = WINDOW_HOPS // split
+    per_row = log_power.shape[3] // rows
+    split, step = per_row * log_power.shape[2], WINDOW_HOPS // per_row
     for cell in range(image.shape[0]):
         for pol in range(image.shape[1]):
-            x, clutter, planes = log_power[cell, pol], reference[cell, pol], image[cell, pol]
+            clutter, planes = reference[cell, pol], image[cell, pol]
             for plane in range(oldest, newest):
                 older, newer = planes[plane], planes[plane + split]
                 for row in range(width):
                     older[row] = newer[row]
-            for j in range(split):
-                out = planes[newest + j]
+            for index in range(split):
+                x, j = log_power[cell, pol, index // per_row], index % per_row
+                out = planes[newest + index]
                 for row in range(rows):
-                    ratio = x[row * split + j] - clutter[row * WINDOW_HOPS + j * step]
+                    ratio = x[row * per_row + j] - clutter[row * WINDOW_HOPS + j * step]
                     out[WRAP_ROWS + row] = SCALE * min(max(ratio, FLOOR), CEILING)
                 _wrap(out)
 

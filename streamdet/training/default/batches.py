@@ -101,7 +101,7 @@ class Batches:
         # Beside a clutter edge, or after a change of gain, the reference is at another level.
         clutter = reference[..., :bins]
         error = rng.normal(0, 1, (count, 1, 1)) * np.where(
-            rng.random((count, 1, 1)) < 0.08, 1.3, 0.1
+            rng.random((count, 1, 1)) < 0.08, 1.3, 0.2
         )
         over_noise = (
             np.minimum(clutter - np.quantile(clutter[..., ::8], 0.2, axis=2, keepdims=True), 2) / 2

@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from streamdet.features.whitened import PLANES
 
-WIDTH, DEEP_WIDTH, NODE_WIDTH = 32, 40, 16
+WIDTH, DEEP_WIDTH, NODE_WIDTH = 40, 48, 16
 ABSENT = -1e4
 
 

@@ -18,7 +18,7 @@ from streamdet.training.scenes import Scene
 from streamdet.training.tracing import to_onnx
 from streamdet.training.work import Map, run_all
 
-STEPS, BATCH_CHANNELS, ECHOES, CASCADE_BATCHES = 30_000, 256, 4000, 250
+STEPS, BATCH_CHANNELS, ECHOES, CASCADE_BATCHES = 20_000, 256, 8000, 250
 CLUTTER_WEIGHT = 10.0  # moves the network's attention to the low false-alarm rates
 RATE = 4e-3
 PARITY_BATCHES = 12
@@ -59,7 +59,7 @@ def fit_network(source: Source, steps: int, seed: int) -> Network:
     matrices = [p for p in network.encoder.parameters() if p.ndim == 2]
     others = [p for p in network.parameters() if not any(p is matrix for matrix in matrices)]
     optimisers = [
-        torch.optim.Muon(matrices, RATE, weight_decay=0.03, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.Muon(matrices, RATE, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
         torch.optim.AdamW(others, RATE, weight_decay=0.0, fused=True),
     ]
 
