@@ -23,6 +23,7 @@ from streamdet.settings import Settings
 log = structlog.get_logger()
 
 _QUEUE_MESSAGES = 2000
+_MOST_DRAINING_S = 0.5
 _BAD_HANDSHAKE = "the handshake failed: check feed, feed-format, key and feed-key"
 _BAD_FRAME = f"a frame is over the limit of {MAX_FRAME_BYTES >> 20} MiB"
 _HANDSHAKE_FAILED = (
@@ -80,7 +81,8 @@ class Feed:
     def receive(self, timeout_s: float) -> Iterator[Arrival]:
         """Everything that is waiting, so that no backlog can hide in ZeroMQ's queue."""
         timeout_ms = round(1000 * timeout_s)
-        for _ in range(2 * _QUEUE_MESSAGES):  # bounded, so that a flood cannot hold the caller
+        deadline_s = time.monotonic() + timeout_s + _MOST_DRAINING_S
+        while time.monotonic() < deadline_s:  # so that a flood cannot hold the caller
             if not zmq.zmq_poll(self._polled, timeout_ms):
                 return
             timeout_ms = 0
