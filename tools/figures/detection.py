@@ -1,0 +1,149 @@
+"""How much is found."""
+
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from streamdet.pulses import POLARIZATIONS
+from streamdet.recordings import Truth, open_recording
+from streamdet.recordings.simulator import Sea, Target, add_targets, simulate
+from tools.figures.study import (
+    HH,
+    QUAD,
+    SEED,
+    Run,
+    run,
+    run_recording,
+    run_sea,
+    unseen_sea,
+    unseen_target,
+)
+
+RIVALS = ("cascade", "graph", "cfar")
+SCR_DB = (-15, -10, -5, 0, 5, 10, 15)
+PLOT = Path(__file__).parents[2] / "docs" / "pd-scr.png"
+
+
+def _composite(model, path, observation):
+    return run_recording(model, open_recording(path), Truth.stationary(7), observation=observation)
+
+
+def real_target(study):
+    """The measured sphere, in its own clutter and weakened in another dwell's."""
+    cases = [(study.model, seconds) for seconds in (0.256, 0.512, 1.024, 2.048, 4.096)]
+    cases += product(RIVALS, (0.512, 1.024))
+    paths = [study.composites / f"{name}.cdf" for name in ("target40", "weak40_in_17")]
+    runs = iter(study.each(_composite, *((m, path, s) for m, s in cases for path in paths)))
+    yield [
+        "Model",
+        "Observation, s",
+        *(f"`{p.stem}`{own}" for p in paths for own in ("", ", own threshold")),
+    ]
+    for model, seconds in cases:
+        pair = next(runs), next(runs)
+        cells = ((one.pd(), f"{one.own_pd():.3f} at {one.rate() / 100:.4f}") for one in pair)
+        yield [f"`{model}`", seconds, *(cell for two in cells for cell in two)]
+
+
+def _scr_curve(model, index):
+    runs = [
+        run_sea(model, index, [unseen_target(index, scr_db, seconds=20)], 20) for scr_db in SCR_DB
+    ]
+    threshold = Run.join(runs).threshold()
+    return [one.pd(threshold) for one in runs]
+
+
+def against_scr(study, seas=20):
+    """Pd against signal-to-clutter ratio, and its plot."""
+    yield ["Model", *(f"{scr_db} dB" for scr_db in SCR_DB), "Missed overall"]
+    figure = Figure(figsize=(6.4, 3.8), layout="constrained")
+    axes = figure.subplots()
+    for model in (study.model, *RIVALS):
+        curve = np.mean(study.each(_scr_curve, *product([model], range(seas))), axis=0)
+        axes.plot(SCR_DB, curve, marker="o", label=model)
+        yield [f"`{model}`", *curve.tolist(), float(1 - curve.mean())]
+    axes.set(xlabel="Mean signal-to-clutter ratio, dB", ylabel="Pd", ylim=(0, 1))
+    axes.set_title(f"{seas} unseen simulated seas, HH, 0.512 s, realised 1e-2", size=10)
+    axes.grid(alpha=0.3)
+    axes.legend()
+    figure.savefig(PLOT, dpi=110)
+
+
+def _by_pols(model, path, index):
+    """Pd of each polarization, of all four, and of VV beside a receiver that holds only noise."""
+    rng, targets = np.random.default_rng(index), [unseen_target(index, -10.0, QUAD, 20)]
+    if path is None:
+        scene = simulate(unseen_sea(index), targets, QUAD, 20, SEED + index)
+        layout, samples, truth = QUAD, scene.read(), scene.truth
+    else:
+        recording = open_recording(path)
+        layout, clutter = recording.layout, recording.read()[8000 * index :][:20_000]
+        samples, truth = add_targets(clutter, layout, targets, rng)
+    pds = [run(model, layout, [samples], truth, pol=pol).pd() for pol in (*POLARIZATIONS, None)]
+    noise = rng.normal(size=(len(samples), 2 * layout.cells)).view(complex)
+    samples[:, layout.pols.index("HV")] = noise
+    return [*pds, run(model, layout, [samples], truth, pol="VV,HV").pd()]
+
+
+def polarizations(study):
+    yield ["Clutter", *POLARIZATIONS, "All four", "VV and a noise channel"]
+    grimsby = sorted(study.composites.glob("clutter_grimsby_*.cdf"))
+    for path, count in ((None, 16), *product(grimsby, [6])):
+        pds = study.each(_by_pols, *product([study.model], [path], range(count)))
+        yield [
+            f"`{path.stem}`" if path else f"{count} simulated seas",
+            *np.mean(pds, axis=0).tolist(),
+        ]
+
+
+def _strong(model, preset, cells, doppler_hz, boat):
+    """The least Pd among echoes 15 dB over the clutter, at the default rate's own threshold."""
+    sea = Sea.preset(preset)
+    doppler_hz = sea.drift_mps * 2 / HH.working_wavelength_m if doppler_hz is None else doppler_hz
+    speed_mps = doppler_hz * HH.working_wavelength_m / 2
+    if boat:
+        target = Target(offset_m=100 + 5 * speed_mps, scr_db=15, speed_mps=speed_mps, fade_db=2)
+        return run_recording(model, simulate(sea, [target], HH, 10, SEED)).own_pd(1e-3)
+    targets = [Target.in_cell(cell, HH, scr_db=15).steadied() for cell in cells]
+    quiet = simulate(sea, [], HH, 10, SEED).read()
+    rng = np.random.default_rng(SEED)
+    echo = add_targets(quiet, HH, targets, rng)
+    turn = np.exp(2j * np.pi * doppler_hz / HH.prf_hz * np.arange(len(quiet)))[:, None, None]
+    found = run(model, HH, [quiet + (echo[0] - quiet) * turn], echo[1]).rarity > 3
+    return float(found[:, np.array(cells) - 1].mean(axis=0).min())
+
+
+def blind_spots(study):
+    presets = ("noise", "calm", "swell", "spiky", "rough")
+    dopplers_hz = (None, 0, 4, -15, 30, -60, 110, 250, -250, -370, 499)
+    yield ["Echo", "Mean Pd", "Least Pd", "Where"]
+    for name, cells, boat in (
+        ("Steady, in mid-range", [7], False),
+        ("Steady, in both edge cells", [1, 14], False),
+        ("Two steady, three cells apart", [6, 9], False),
+        ("A boat that crosses cells", [], True),
+    ):
+        cases = list(product([study.model], presets, [cells], dopplers_hz, [boat]))
+        pds = study.each(_strong, *cases)
+        _, preset, _, doppler_hz, _ = cases[np.argmin(pds)]
+        where = f"{preset}, " + ("the clutter's peak" if doppler_hz is None else f"{doppler_hz} Hz")
+        yield [name, float(np.mean(pds)), min(pds), where if min(pds) < 1 else ""]
+
+
+def _on_radar(model, index, layout):
+    return run_sea(model, index, [unseen_target(index, 0.0, seconds=20)], 20, layout).pd()
+
+
+def other_radars(study, seas=12):
+    """The same seas and targets, at 0 dB, through other radars."""
+    radars = {
+        f"{prf_hz} Hz": replace(HH, prf_hz=float(prf_hz)) for prf_hz in (1000, 500, 1697, 5000)
+    }
+    radars |= {f"{ghz} GHz": replace(HH, carrier_hz=ghz * 1e9) for ghz in (3.0, 5.6, 14.0)}
+    yield ["Model", *radars]
+    for model in (study.model, *RIVALS):
+        cases = [product([model], range(seas), [layout]) for layout in radars.values()]
+        yield [f"`{model}`", *(float(np.mean(study.each(_on_radar, *case))) for case in cases)]
