@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from streamdet.cli._options import _polarizations, bundle_of, geometry_options, given
+from streamdet.cli._options import bundle_of, geometry_options, given, split_polarizations
 
 if TYPE_CHECKING:
     from streamdet.recordings import Recording
@@ -24,7 +24,7 @@ _hint_options = bundle_of(
     click.option("--axes", metavar="pulse,pol,cell", help="An array's axes, where it is unclear."),
     click.option(
         "--channels",
-        callback=_polarizations,
+        callback=split_polarizations,
         metavar="HH,VV",
         help="The polarizations that an array holds, in order.",
     ),

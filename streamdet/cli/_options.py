@@ -19,12 +19,15 @@ def bundle_of(*options: Decorator) -> Decorator:
     return decorate
 
 
-def _polarizations(_: click.Context, __: click.Parameter, text: str | None) -> Any:
+def split_polarizations(_: click.Context, __: click.Parameter, text: str | None) -> Any:
     return None if text is None else tuple(text.upper().replace(",", " ").split())
 
 
 pol_option = click.option(
-    "--pol", callback=_polarizations, metavar="HH,VV", help="Polarizations.  [default: all live]"
+    "--pol",
+    callback=split_polarizations,
+    metavar="HH,VV",
+    help="Polarizations.  [default: all live]",
 )
 
 detector_options = bundle_of(

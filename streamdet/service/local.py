@@ -122,7 +122,9 @@ def _first_decision(detector: "Detector") -> None:
 def _detector(layout: Layout, bundle: Bundle, settings: Settings) -> "Detector":
     from streamdet.detection.detector import Detector  # Numba loads slowly, so not on the loop
 
-    return Detector(layout, **settings.detector_options() | {"model": bundle})
+    options = settings.detector_options()
+    options["model"] = bundle
+    return Detector(layout, **options)
 
 
 def _push(detector: "Detector", block: Block) -> Decisions:

@@ -79,7 +79,7 @@ def check_enough(scenes: Sequence[Scene], observation_s: float) -> None:
     for scene in scenes:
         window, hop = scene.layout.pulses(observation_s), scene.layout.hop_pulses
         ends = np.arange(window + WARM_UP_HOPS * hop, scene.pulses, hop)
-        windows += np.count_nonzero(scene.labels(ends, window) == CLUTTER)
+        windows += int(np.count_nonzero(scene.labels(ends, window) == CLUTTER))
         if windows >= MIN_WINDOWS:
             return
     raise StreamdetError(

@@ -139,5 +139,5 @@ def vary(samples: np.ndarray, prf_hz: float, rng: np.random.Generator) -> np.nda
     # Some stay unshifted, as only they keep a coarse converter's ties and zeros.
     shift_hz = rng.uniform(-MAX_SHIFT_HZ, MAX_SHIFT_HZ) if rng.random() < 0.8 else 0.0
     turn = np.exp(2j * np.pi * shift_hz / prf_hz * np.arange(len(samples))).astype(np.complex64)
-    gain = 10 ** (rng.normal(0, GAIN_SPREAD_DB, samples.shape[2]) / 20)
+    gain = np.power(10, rng.normal(0, GAIN_SPREAD_DB, samples.shape[2]) / 20)
     return np.ascontiguousarray(samples * turn[:, None, None] * gain.astype(np.float32))

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 import onnx
-import onnxruntime
 from numpy.lib.stride_tricks import sliding_window_view
 from onnx import TensorProto, helper, numpy_helper
 from sklearn.pipeline import Pipeline
 from xgboost import XGBClassifier
 
+from streamdet.detection.bundle import onnx_session
 from streamdet.errors import StreamdetError
 from streamdet.training.cascade.forest import STEPS_PER_UNIT, GcForest, pooling
 from streamdet.training.cascade.learners import VOTE_FLOOR, Learner
@@ -25,9 +25,7 @@ def export(forest: GcForest, x: np.ndarray) -> bytes:
     """The serialised graph. Fails unless it scores the rows `x` as the native classifiers do."""
     graph = _model(forest).SerializeToString()
     x = np.ascontiguousarray(x[:: -(-len(x) // PARITY_ROWS)], np.float32)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    session = onnx_session(graph)
     native = forest.predict(x)
     error = abs(session.run(None, {"features": x})[0] - native) / np.maximum(1, abs(native) / 10)
     if np.mean(error > TOLERANCE) > FLIPPED_SHARE or not error.max() <= FLIPPED_TOLERANCE:

@@ -131,8 +131,8 @@ def _on_maps(trial: Trial) -> Iterator[tuple[float, Scorer]]:
     """One network for 0.512 s images. Longer observations average its scores, as `graph` does."""
     from streamdet.training.graph import fit_dccnn, fit_graph
 
-    fit, study = {"graph": fit_graph, "dccnn": fit_dccnn}[trial.method], trial.study
-    network = fit(*_images(trial), seed=study.seed, effort=study.effort)
+    fit = fit_graph if trial.method == "graph" else fit_dccnn
+    network = fit(*_images(trial), seed=trial.study.seed, effort=trial.study.effort)
     odds = {name: np.full(dwell.shape, np.nan, np.float32) for name, dwell in trial.dwells.items()}
 
     def averaged(windows: int) -> Scorer:
@@ -150,7 +150,7 @@ def _on_maps(trial: Trial) -> Iterator[tuple[float, Scorer]]:
 
         return scorer
 
-    for observation_s in study.observations_s:
+    for observation_s in trial.study.observations_s:
         yield observation_s, averaged(check_observation(observation_s))
 
 
