@@ -1,4 +1,4 @@
-"""Runs the examples in docs/python.md and docs/wire-format.md as they are, but on free ports."""
+"""Runs the Python examples in the docs as they are, but on free ports."""
 
 import re
 import subprocess
@@ -45,6 +45,17 @@ def test_an_offline_example_runs(code, printed, folder, monkeypatch, capsys):
     monkeypatch.chdir(folder)
     exec(code, {})
     assert printed in capsys.readouterr().out
+
+
+def test_the_simulators_example_labels_its_target(capsys):
+    exec(*examples("simulator.md"), {})
+    assert capsys.readouterr().out.startswith("(2000, 2, 40) 29")
+
+
+def test_the_forests_example_separates_its_classes():
+    names = {}
+    exec(*examples("cascade.md"), names)
+    assert ((names["log_odds"] > 0) == names["y"]).mean() > 0.95
 
 
 @pytest.mark.parametrize(

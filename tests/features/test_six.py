@@ -68,10 +68,12 @@ def test_a_shorter_window_comes_from_the_same_columns():
     assert_equal_afresh(*stream(LAYOUT, noise(LAYOUT, 50), 2.048), 0.512)
 
 
-def test_nothing_remains_of_a_long_and_loud_past():
-    six, front = stream(LAYOUT, noise(LAYOUT, 3000) * np.float32(100))
-    for _ in front.hops(noise(LAYOUT, six.span_hops, seed=1)):
-        six.advance(front)
+def test_nothing_remains_of_two_loud_hours():
+    minute = noise(LAYOUT, 938) * np.float32(100)
+    six, front = stream(LAYOUT, minute)
+    for samples in [*[minute] * 119, noise(LAYOUT, six.span_hops, seed=1)]:
+        for _ in front.hops(samples):
+            six.advance(front)
     assert_equal_afresh(six, front, 0.512)
 
 
