@@ -40,3 +40,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'streamdet' has no attribute {name!r}")
     return getattr(import_module(f"streamdet.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
