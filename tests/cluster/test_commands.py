@@ -45,7 +45,7 @@ def test_an_absent_scheduler_is_named(monkeypatch):
 
 def test_detect_gives_the_same_output_and_one_track_across_the_edge(cli, client, tmp_path):
     np.save(tmp_path / "boat.npy", crossing(14).read()[:, 0])
-    command = "detect boat.npy --prf 1000 --model cfar --json --scores".split()
+    command = ["detect", "boat.npy", "--prf", "1000", "--model", "cfar", "--json", "--scores"]
     alone = cli(*command, "alone.npz", cwd=tmp_path)
     spread = cli(*command, "spread.npz", "--cluster", client.scheduler.address, cwd=tmp_path)
     found, expected = ([*map(json.loads, done.stdout.splitlines())] for done in (spread, alone))
