@@ -1,7 +1,7 @@
 """What a stream of pulses looks like, and one block of it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,6 +22,12 @@ ASSUMED_CARRIER_HZ = 9.39e9
 ASSUMED_BEAMWIDTH_DEG = 1.0
 
 
+def pol_names(pols: str | Iterable[str]) -> tuple[str, ...]:
+    """("HH", "VV") from "hh,vv", "HH VV" or a list of the two."""
+    text = pols if isinstance(pols, str) else " ".join(pols)
+    return tuple(text.upper().replace(",", " ").split())
+
+
 @dataclass(frozen=True)
 class Layout:
     """The shape and geometry of a stream. What nobody stated is None."""
@@ -37,7 +43,7 @@ class Layout:
     longitude_deg: float | None = None  # positive to the east
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "pols", tuple(pol.upper() for pol in self.pols))
+        object.__setattr__(self, "pols", pol_names(self.pols))
         for name, value, low, high in (
             ("PRF in Hz", self.prf_hz, MIN_PRF_HZ, MAX_PRF_HZ),
             ("number of cells", self.cells, 1, MAX_CELLS),
@@ -50,6 +56,9 @@ class Layout:
         ):
             if value is not None and not low <= value <= high:
                 raise StreamdetError(f"the {name} must be from {low:g} to {high:g}, not {value:g}")
+        if self.cells % 1:
+            raise StreamdetError(f"the number of cells must be whole, not {self.cells:g}")
+        object.__setattr__(self, "cells", int(self.cells))  # MATLAB keeps counts as floats
         named = len(set(self.pols) & set(POLARIZATIONS)) == len(self.pols) > 0
         if not named and self.pols != (UNKNOWN_POLARIZATION,):
             raise StreamdetError(

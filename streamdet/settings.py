@@ -20,7 +20,7 @@ from pydantic import (
 from streamdet.detection.choices import check_pfa, observation_hops
 from streamdet.detection.zones import Zone
 from streamdet.errors import StreamdetError
-from streamdet.pulses import HOP_S, POLARIZATIONS, UNKNOWN_POLARIZATION, Layout
+from streamdet.pulses import HOP_S, POLARIZATIONS, UNKNOWN_POLARIZATION, Layout, pol_names
 from streamdet.service.address import split_address
 from streamdet.service.endpoints import DEFAULT_FEED, DEFAULT_PUBLISH, checked_endpoint
 
@@ -33,8 +33,7 @@ _PATHS = ("key", "feed_key", "allowed_keys", "token_file", "detection_log")
 
 
 def _polarizations(value: Any) -> tuple[str, ...]:
-    text = " ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
-    names = tuple(text.upper().replace(",", " ").split())
+    names = pol_names(map(str, value) if isinstance(value, list | tuple) else str(value))
     if not names or not set(names) <= set(POLARIZATIONS):
         raise ValueError(f"must be among {', '.join(POLARIZATIONS)}, not {value!r:.60}")
     return names

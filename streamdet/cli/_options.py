@@ -20,7 +20,11 @@ def bundle_of(*options: Decorator) -> Decorator:
 
 
 def split_polarizations(_: click.Context, __: click.Parameter, text: str | None) -> Any:
-    return None if text is None else tuple(text.upper().replace(",", " ").split())
+    if text is None:
+        return None
+    from streamdet.pulses import pol_names
+
+    return pol_names(text)
 
 
 pol_option = click.option(

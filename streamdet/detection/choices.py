@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from streamdet.errors import StreamdetError
-from streamdet.pulses import HOP_S, Layout
+from streamdet.pulses import HOP_S, Layout, pol_names
 
 MIN_PFA, MAX_PFA = 1e-5, 1e-1
 MIN_OBSERVATION_S, MAX_OBSERVATION_S = 0.256, 4.096
@@ -30,13 +30,12 @@ def choose_pols(
     layout: Layout, pol: Sequence[str] | str | None
 ) -> tuple[Layout, slice | list[int]]:
     """The layout with only the chosen polarizations, and their index on the stream's axis."""
-    names = pol.replace(",", " ").split() if isinstance(pol, str) else pol
-    if names is None:
+    if pol is None:
         return layout, slice(None)
-    chosen = {name.upper() for name in names}
-    if not chosen or not chosen <= set(layout.pols):
+    chosen = pol_names(pol)
+    if not chosen or not set(chosen) <= set(layout.pols):
         raise StreamdetError(
-            f"pol must be among the data's {', '.join(layout.pols)}, not {','.join(names)!r}"
+            f"pol must be among the data's {', '.join(layout.pols)}, not {','.join(chosen)!r}"
         )
     index = [at for at, name in enumerate(layout.pols) if name in chosen]
     return replace(layout, pols=tuple(layout.pols[at] for at in index)), index

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from streamdet.pulses import LIGHT_MPS
+from streamdet.pulses import LIGHT_MPS, pol_names
 from streamdet.recordings.containers import Stored
 from streamdet.recordings.dwells import DWELL_CELLS, find_dwell
 from streamdet.recordings.hints import Hints
@@ -46,7 +46,7 @@ def open_arrays(variables: dict[str, Stored], name: str, form: str, hints: Hints
     beside = _Beside(variables)
     signal = choose_signal(variables, hints.variable)
     header = _sdrdsp_header(variables)
-    pols = tuple(beside.text("pols").replace(",", " ").split()) or None
+    pols = pol_names(beside.text("pols")) or None
     cube = arrange(signal, hints, pols, _usual_pulses(signal, header))
     pulses, cells = cube.length("pulse"), cube.length("cell")
 

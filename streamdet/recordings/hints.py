@@ -6,7 +6,7 @@ from typing import Any
 import structlog
 
 from streamdet.errors import StreamdetError
-from streamdet.pulses import Layout
+from streamdet.pulses import Layout, pol_names
 
 log = structlog.get_logger()
 
@@ -27,6 +27,10 @@ class Hints:
     axes: str | None = None  # the array's axes in order, such as "cell,pulse"
     channels: tuple[str, ...] | None = None  # the polarizations along the array's pol axis
     like_adc: int | None = None  # IPIX: the ADC index of the like receiver's I, 0 or 2
+
+    def __post_init__(self) -> None:
+        if self.channels is not None:
+            object.__setattr__(self, "channels", pol_names(self.channels))
 
     def layout(self, **stated: Any) -> Layout:
         """A layout from the fields that a file states, with the hints for the rest."""

@@ -62,15 +62,20 @@ class FeedSender:
     ) -> None:
         """Sends the next pulses: complex [pulse, pol, cell], the first of them at Unix `time`.
 
-        To report lost pulses, add their number to `next_pulse` first.
+        With one polarization, [pulse, cell] will do. To report lost pulses, add their number to
+        `next_pulse` first.
         """
         samples = np.asarray(samples)
+        if samples.ndim == 2 and len(layout.pols) == 1:
+            samples = samples[:, None]
         if not np.iscomplexobj(samples) or samples.shape[1:] != (len(layout.pols), layout.cells):
             raise StreamdetError(
                 f"samples must be complex [pulse, {len(layout.pols)}, {layout.cells}], "
                 f"not {samples.dtype} {list(samples.shape)}"
             )
         if azimuth_deg is not None:
+            if np.shape(azimuth_deg) not in ((), (len(samples),)):
+                raise StreamdetError(f"azimuth_deg must be one angle, or {len(samples)} of them")
             azimuth_deg = np.broadcast_to(np.asarray(azimuth_deg, np.float32), len(samples))
         self.send_block(Block(layout, samples, self.next_pulse, time, azimuth_deg))
 

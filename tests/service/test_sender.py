@@ -37,6 +37,14 @@ def test_samples_that_do_not_fit_the_layout_are_refused(samples):
         radar.send(LAYOUT, samples)
 
 
+def test_one_polarization_needs_no_axis_and_bearings_must_match():
+    with FeedSender(ANY_PORT) as radar:
+        radar.send(LAYOUT, sea(4)[:, 0], azimuth_deg=90)
+        with pytest.raises(StreamdetError, match="one angle, or 4"):
+            radar.send(LAYOUT, sea(4), azimuth_deg=np.ones(3))
+        assert radar.next_pulse == 4
+
+
 def test_a_taken_port_is_named():
     with FeedSender(ANY_PORT) as radar, pytest.raises(StreamdetError, match="already in use"):
         FeedSender(radar.endpoint)
