@@ -10,7 +10,7 @@ from streamdet.service.endpoints import DEFAULT_FEED, DEFAULT_PUBLISH
 
 _PATH = click.Path(path_type=Path)
 
-# Types, limits and defaults are in streamdet.settings, which is too slow an import for --help.
+# Types, limits and defaults are in the settings module, which is too slow an import for --help.
 _FLAGS: dict[str, tuple[str, Any, str]] = {
     "config": ("FILE", _PATH, "A TOML file of these settings. Flags override it."),
     "feed": ("ENDPOINT", str, f"The radar's socket.  [default: {DEFAULT_FEED}]"),
