@@ -83,13 +83,22 @@ class Link:
     """
 
     def __init__(self) -> None:
+        public, secret = zmq.curve_keypair()
+        self.key = public.decode()
         self._socket: zmq.Socket = zmq.Context.instance().socket(zmq.DEALER)
-        self._socket.linger, self._socket.reconnect_ivl = 0, -1
-        self._socket.heartbeat_ivl, self._socket.heartbeat_timeout = HEARTBEAT_MS, SILENCE_MS
-        self._socket.maxmsgsize = wire.MAX_FRAME_BYTES
-        public, self._socket.curve_secretkey = zmq.curve_keypair()
-        self._socket.curve_publickey, self.key = public, public.decode()
-        self._watch = self._socket.get_monitor_socket(zmq.EVENT_DISCONNECTED | zmq.EVENT_CLOSED)
+        for option, value in (
+            (zmq.LINGER, 0),
+            (zmq.RECONNECT_IVL, -1),
+            (zmq.HEARTBEAT_IVL, HEARTBEAT_MS),
+            (zmq.HEARTBEAT_TIMEOUT, SILENCE_MS),
+            (zmq.MAXMSGSIZE, wire.MAX_FRAME_BYTES),
+        ):
+            self._socket.set(option, value)
+        self._socket.set(zmq.CURVE_PUBLICKEY, public)
+        self._socket.set(zmq.CURVE_SECRETKEY, secret)
+        self._watch: zmq.Socket = self._socket.get_monitor_socket(
+            zmq.EVENT_DISCONNECTED | zmq.EVENT_CLOSED
+        )
         self._poller = zmq.Poller()
         for socket in (self._socket, self._watch):
             self._poller.register(socket, zmq.POLLIN)
