@@ -9,6 +9,7 @@ from streamdet.features.references import MIN_REFERENCE_CELLS
 from streamdet.pulses import HOP_S, Layout
 
 OWN_PAST_HOPS = 256
+MOST_OVER_MEDIAN = 3.0
 
 
 class Scorer:
@@ -42,10 +43,13 @@ class Scorer:
         table = front.references.table
         count = usable[table].sum(axis=1)
         level = np.ones(usable.shape)
+        median = front.references.median(amplitude[..., None], usable)[..., 0]
         if "CA" in self._methods:
-            level *= (amplitude * usable)[table].sum(axis=1) / np.maximum(count, 1)
+            # Uncapped, a strong target lowers every score but its guards', which then all alarm.
+            capped = np.minimum((amplitude * usable)[table], MOST_OVER_MEDIAN * median[:, None])
+            level *= capped.sum(axis=1) / np.maximum(count, 1)
         if "OS" in self._methods:
-            level *= front.references.median(amplitude[..., None], usable)[..., 0]
+            level *= median
         level **= 1 / len(self._methods)
         level = np.where(count < MIN_REFERENCE_CELLS, self._past, level)
         ratio = np.divide(amplitude, level, out=np.ones(usable.shape), where=usable & (level > 0))
