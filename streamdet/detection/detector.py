@@ -184,7 +184,7 @@ class Detector:
     @property
     def live_pols(self) -> tuple[str, ...]:
         """The polarizations in use that carried a signal in the latest hop."""
-        live = self._front.run_hops.any(axis=0)
+        live = np.count_nonzero(self._front.run_hops, axis=0)
         return tuple(pol for pol, alive in zip(self._used.pols, live, strict=True) if alive)
 
     @property
@@ -232,8 +232,9 @@ class Detector:
             raise StreamdetError(
                 f"samples must be [pulse, {shape[0]} pols, {shape[1]} cells], not {samples.shape}"
             )
-        if np.ndim(azimuth_deg) == 0:
-            return samples, np.full(len(samples), np.nan if azimuth_deg is None else azimuth_deg)
-        if np.shape(azimuth_deg) != (len(samples),):
+        azimuths = np.asarray(np.nan if azimuth_deg is None else azimuth_deg)
+        if azimuths.ndim == 0:
+            return samples, np.full(len(samples), azimuths)
+        if azimuths.shape != (len(samples),):
             raise StreamdetError(f"azimuth_deg must be one angle, or {len(samples)} of them")
-        return samples, np.asarray(azimuth_deg)
+        return samples, azimuths

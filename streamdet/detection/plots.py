@@ -30,8 +30,12 @@ class PlotFinder:
         self, rarity: np.ndarray, doppler_hz: np.ndarray, strength_db: np.ndarray
     ) -> list[Plot]:
         """The plots of one hop, in order of range. Each input is float32 [cell]."""
-        cells = (np.ascontiguousarray(x, np.float32) for x in (rarity, doppler_hz, strength_db))
-        rows = merge_spill(*cells, self.spill_cells, self.same_hz, self._prf_hz)
+        rarity, doppler_hz, strength_db = (
+            np.ascontiguousarray(x, np.float32) for x in (rarity, doppler_hz, strength_db)
+        )
+        rows = merge_spill(
+            rarity, doppler_hz, strength_db, self.spill_cells, self.same_hz, self._prf_hz
+        )
         return sorted(map(Plot._make, rows.tolist()))
 
 
