@@ -100,8 +100,8 @@ class Link:
             zmq.EVENT_DISCONNECTED | zmq.EVENT_CLOSED
         )
         self._poller = zmq.Poller()
-        for socket in (self._socket, self._watch):
-            self._poller.register(socket, zmq.POLLIN)
+        self._poller.register(self._socket, zmq.POLLIN)
+        self._poller.register(self._watch, zmq.POLLIN)
 
     def listen(self, host: str) -> str:
         """The worker's end, on a free port. Returns the endpoint."""
