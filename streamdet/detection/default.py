@@ -1,4 +1,4 @@
-"""The default model: a graph network on whitened spectrograms, and a cascade on its outputs."""
+"""The default model: two graph networks on whitened spectrograms, and a cascade."""
 
 from time import perf_counter
 
@@ -10,9 +10,9 @@ from streamdet.features.front import FrontEnd
 from streamdet.features.whitened import IMAGE_HOPS, WhitenedImages
 from streamdet.pulses import HOP_S, Layout
 
-NETWORK, CASCADE = "network.onnx", "cascade.onnx"
+NETWORK, SMALL_NETWORK, CASCADE = "network.onnx", "small-network.onnx", "cascade.onnx"
 FEATURES = {"images": "whitened-1"}
-CASCADE_SHARE = np.float32(0.2)
+NETWORK_SHARE, SMALL_SHARE, CASCADE_SHARE = 0.4, 0.5, 0.1  # of the score, in log-odds
 
 
 class Scorer:
@@ -23,6 +23,7 @@ class Scorer:
             raise StreamdetError(f"{bundle.name} needs features that this release does not have")
         self._network, self._cascade = bundle.session(NETWORK), bundle.session(CASCADE)
         self._summary = np.zeros((layout.cells, self._cascade.get_inputs()[0].shape[1]), "f4")
+        self._small, self._small_odds = bundle.session(SMALL_NETWORK), np.zeros(layout.cells, "f4")
         self.cascade_s = 0.0  # how long the cascade took in the latest hop
         self.span_hops = round(observation_s / HOP_S)
         self._image_hops = min(self.span_hops, IMAGE_HOPS)
@@ -48,7 +49,8 @@ class Scorer:
         def vote(cells: slice) -> None:
             summary = self._summary[cells]
             (votes,) = self._cascade.run(None, {"features": summary})
-            latest[cells] = summary[:, 0] + CASCADE_SHARE * (votes - summary[:, 0])
+            networks = NETWORK_SHARE * summary[:, 0] + SMALL_SHARE * self._small_odds[cells]
+            latest[cells] = networks + CASCADE_SHARE * votes
 
         def summarise(cells: slice) -> None:
             image, alive = self._images.image[cells], live[cells]
@@ -57,7 +59,9 @@ class Scorer:
                 return
             if not pols.all():  # a dead receiver costs nothing
                 image, alive = image.compress(pols, axis=1), alive.compress(pols, axis=1)
-            (self._summary[cells],) = self._network.run(None, {"image": image, "live": alive})
+            inputs = {"image": image, "live": alive}
+            (self._summary[cells],) = self._network.run(None, inputs)
+            self._small_odds[cells] = self._small.run(None, inputs)[0][:, 0]
 
         front.tiles.each(summarise)
         began = perf_counter()

@@ -10,7 +10,7 @@ import torch
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, ndimage, special
 
-from streamdet.detection.default import CASCADE_SHARE
+from streamdet.detection.default import CASCADE_SHARE, NETWORK_SHARE, SMALL_SHARE
 from streamdet.features import map_shape, maps, whitened
 from streamdet.features.amplitude import ENTROPY_BINS
 from streamdet.features.cohen import choi_williams, smoothed_wigner
@@ -22,7 +22,7 @@ from streamdet.features.spectrum import NOISE_BANDS, WINDOW_HOPS
 from streamdet.features.strongest import DEVIATION_FLOOR
 from streamdet.training.cascade import GcForest, Sizes
 from streamdet.training.default.network import NODE_WIDTH, Network
-from streamdet.training.default.recipe import CASCADE_SIZES
+from streamdet.training.default.recipe import CASCADE_SIZES, SMALL_WIDTHS, WIDTHS
 from streamdet.training.graph.encoder import Encoder
 from streamdet.training.graph.fusion import Fusion
 from tools.benchmark.bench import LAYOUT, cpu_ms, sea_hops
@@ -178,7 +178,8 @@ def _graph_images(table):
 def default(table):
     """A function of [pol, cell, pulse] that gives scores [cell]."""
     torch.set_num_threads(1)
-    network, forest = Network().eval(), _forest(2 + NODE_WIDTH, CASCADE_SIZES)
+    network, small = Network(*WIDTHS).eval(), Network(*SMALL_WIDTHS).eval()
+    forest = _forest(2 + NODE_WIDTH, CASCADE_SIZES)
     images = whitened_images()
     # The clutter reference needs 8 s of the past, so the baseline is given one for nothing.
     bins = WINDOW_HOPS * LAYOUT.hop_pulses
@@ -187,8 +188,10 @@ def default(table):
     @torch.inference_mode()
     def score(samples):
         image = torch.from_numpy(images(samples.swapaxes(0, 1), reference))
-        summary = network(image, torch.ones(image.shape[:2], dtype=torch.bool)).numpy()
-        return summary[:, 0] + CASCADE_SHARE * (forest.predict(summary) - summary[:, 0])
+        live = torch.ones(image.shape[:2], dtype=torch.bool)
+        summary, small_odds = network(image, live).numpy(), small(image, live).numpy()[:, 0]
+        networks = NETWORK_SHARE * summary[:, 0] + SMALL_SHARE * small_odds
+        return networks + CASCADE_SHARE * forest.predict(summary)
 
     return score
 

@@ -137,7 +137,7 @@ def _on_radar(model, index, layout):
     return run_sea(model, index, [unseen_target(index, 0.0, seconds=20)], 20, layout).pd()
 
 
-def other_radars(study, seas=12):
+def other_radars(study, seas=9):
     """The same seas and targets, at 0 dB, through other radars."""
     radars = {
         f"{prf_hz} Hz": replace(HH, prf_hz=float(prf_hz)) for prf_hz in (1000, 500, 1697, 5000)

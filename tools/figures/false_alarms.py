@@ -36,9 +36,9 @@ def random_seas(study, seas=20, seconds=1400):
         *(f"Pooled at {p:.0e}" for p in RATES),
         "First 10 s",
     ]
-    cases = [(study.model, index, index >= seas, seconds) for index in range(2 * seas)]
+    cases = [(study.model, index, index % 2, seconds) for index in range(2 * seas)]
     runs = study.each(_sea, *cases)
-    for name, part in (("No target", runs[:seas]), ("A target", runs[seas:]), ("All", runs)):
+    for name, part in (("No target", runs[::2]), ("A target", runs[1::2]), ("All", runs)):
         each, pooled = [one.rate() for one in part], Run.join(part)
         early = pooled.rate(rows=pooled.end_s <= 10 + pooled.end_s[0])
         yield [name, min(each), max(each), *(pooled.rate(pfa) for pfa in RATES), early]
@@ -72,7 +72,7 @@ def _change(model, index, change):
     return run(model, HH, [first, second], Truth())
 
 
-def changes(study, seas=20):
+def changes(study, seas=16):
     """Another sea, a gain 20 dB up or down, or five pulses a second 30 dB up, from 40 s on."""
     spans = ((40, 50), (50, 70), (70, 100))
     yield ["Change", *(f"{a - 40} to {b - 40} s after" for a, b in spans)]

@@ -1,4 +1,4 @@
-"""The `default` recipe: a graph network on whitened spectrograms, and a cascade on its outputs."""
+"""The `default` recipe: two graph networks on whitened spectrograms, and a cascade."""
 
 from streamdet.training.default.recipe import fit
 

@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from streamdet.features.whitened import PLANES
 
-WIDTH, DEEP_WIDTH, NODE_WIDTH = 40, 48, 16
+NODE_WIDTH = 16
 ABSENT = -1e4
 
 
@@ -32,18 +32,18 @@ class Network(nn.Module):
     log-odds of a target at any Doppler; the rest describe the likeliest one, for the cascade.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, width: int, deep_width: int) -> None:
         super().__init__()
         self.encoder = nn.Sequential(
-            _Conv(PLANES, WIDTH, 3),
+            _Conv(PLANES, width, 3),
             nn.ReLU(),
-            _Conv(WIDTH, WIDTH, 3),
+            _Conv(width, width, 3),
             nn.ReLU(),
-            _Conv(WIDTH, DEEP_WIDTH, 4, stride=2),
+            _Conv(width, deep_width, 4, stride=2),
             nn.ReLU(),
-            _Conv(DEEP_WIDTH, DEEP_WIDTH, 3),
+            _Conv(deep_width, deep_width, 3),
             nn.ReLU(),
-            _Conv(DEEP_WIDTH, NODE_WIDTH),
+            _Conv(deep_width, NODE_WIDTH),
         )
         self.attention = nn.Linear(NODE_WIDTH, 2)
         self.own = nn.Linear(NODE_WIDTH, NODE_WIDTH)

@@ -1,4 +1,4 @@
-"""Fits the network, then the cascade on its outputs, and exports both."""
+"""Fits the two networks and the cascade, and exports them."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ import torch
 from torch.nn import functional
 
 from streamdet.detection.bundle import Bundle, onnx_session
-from streamdet.detection.default import CASCADE, FEATURES, NETWORK
+from streamdet.detection.default import CASCADE, FEATURES, NETWORK, SMALL_NETWORK
 from streamdet.errors import StreamdetError
 from streamdet.features.whitened import PLANES
 from streamdet.training.cascade import GcForest, Sizes, export
@@ -19,6 +19,10 @@ from streamdet.training.tracing import to_onnx
 from streamdet.training.work import Map, run_all
 
 STEPS, BATCH_CHANNELS, ECHOES, CASCADE_BATCHES = 20_000, 256, 8000, 250
+WIDTHS = 40, 48
+# Long training learns the few measured seas too well. A narrow network that stops early keeps the
+# simpler rule, and the two together miss less on a new sea than either does.
+SMALL_WIDTHS, SMALL_EFFORT, SMALL_SCENE_STEP = (24, 32), 0.1, 3
 CLUTTER_WEIGHT = 10.0  # moves the network's attention to the low false-alarm rates
 RATE = 4e-3
 PARITY_BATCHES = 12
@@ -48,14 +52,32 @@ def fit(
 ) -> Bundle:
     """An uncalibrated bundle. It serves every observation, so `observation_s` changes nothing."""
     source = Source(scenes, seed, effort, map)
-    network = fit_network(source, max(10, round(STEPS * effort)), seed)
-    return to_bundle(network, source, max(12, round(CASCADE_BATCHES * min(1, 5 * effort))), seed)
+    graphs = {NETWORK: fit_graph(source, WIDTHS, effort, seed)}
+    graphs[CASCADE] = fit_cascade(graphs[NETWORK], source, effort, seed)
+    del source  # before the next one takes its memory
+    some = scenes[::SMALL_SCENE_STEP] if len(scenes) > 100 else scenes
+    source = Source(some, seed + 1, effort * SMALL_EFFORT, map)
+    graphs[SMALL_NETWORK] = fit_graph(source, SMALL_WIDTHS, effort * SMALL_EFFORT, seed + 1)
+    return Bundle.of(kind="default", features=FEATURES, graphs=graphs)
 
 
-def fit_network(source: Source, steps: int, seed: int) -> Network:
+def fit_graph(source: Source, widths: tuple[int, int], effort: float, seed: int) -> bytes:
+    """A trained network as ONNX. Fails unless that scores as PyTorch does."""
+    network = fit_network(source, widths, max(10, round(STEPS * effort)), seed)
+    example = {"image": torch.zeros(2, 3, PLANES, 74), "live": torch.ones(2, 3, dtype=torch.bool)}
+    graph = to_onnx(network, example, ["summary"], free_axes=(0, 1, 3))
+    session = onnx_session(graph)
+    for _, batch in (source.draw() for _ in range(PARITY_BATCHES)):
+        (served,) = session.run(None, {"image": batch.image, "live": batch.live})
+        if not np.allclose(served, _run(network, batch).detach(), 1e-3, 1e-3):
+            raise StreamdetError("the exported network does not score as the trained one does")
+    return graph
+
+
+def fit_network(source: Source, widths: tuple[int, int], steps: int, seed: int) -> Network:
     torch.manual_seed(seed)
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    network = Network().to(device)
+    network = Network(*widths).to(device)
     matrices = [p for p in network.encoder.parameters() if p.ndim == 2]
     others = [p for p in network.parameters() if not any(p is matrix for matrix in matrices)]
     optimisers = [
@@ -83,27 +105,19 @@ def fit_network(source: Source, steps: int, seed: int) -> Network:
     return network.cpu().eval()
 
 
-@torch.no_grad()
-def to_bundle(network: Network, source: Source, batches: int, seed: int) -> Bundle:
-    """Fit the cascade on fresh batches, and check both graphs against their native models."""
-    example = {"image": torch.zeros(2, 3, PLANES, 74), "live": torch.ones(2, 3, dtype=torch.bool)}
-    graph = to_onnx(network, example, ["summary"], free_axes=(0, 1, 3))
-    session, rows, targets = onnx_session(graph), [], []
-    rng = np.random.default_rng(seed)
-    for index in range(batches):
+def fit_cascade(network: bytes, source: Source, effort: float, seed: int) -> bytes:
+    """A small deep forest on the exported network's outputs for fresh batches, as ONNX."""
+    session, rng, rows, targets = onnx_session(network), np.random.default_rng(seed), [], []
+    for _ in range(max(12, round(CASCADE_BATCHES * min(1, 5 * effort)))):
         _, batch = source.draw()
         (summary,) = session.run(None, {"image": batch.image, "live": batch.live})
         # Mined clutter is thinned out again, so that the votes are log-odds like the network's.
         kept = batch.target | (rng.random(len(summary)) * batch.weight.max() < batch.weight)
         rows.append(summary[kept])
         targets.append(batch.target[kept])
-        if index < PARITY_BATCHES and not np.allclose(summary, _run(network, batch), 1e-3, 1e-3):
-            raise StreamdetError("the exported network does not score as the trained one does")
-    folds = np.repeat(np.arange(batches), [len(part) for part in rows])
+    folds = np.repeat(np.arange(len(rows)), [len(part) for part in rows])
     x = np.concatenate(rows)
-    forest = GcForest.fit(x, np.concatenate(targets), folds, CASCADE_SIZES, seed)
-    graphs = {NETWORK: graph, CASCADE: export(forest, x)}
-    return Bundle.of(kind="default", features=FEATURES, graphs=graphs)
+    return export(GcForest.fit(x, np.concatenate(targets), folds, CASCADE_SIZES, seed), x)
 
 
 def _run(network: Network, batch: Batch) -> torch.Tensor:
