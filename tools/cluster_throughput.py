@@ -20,7 +20,7 @@ from streamdet.pulses import POLARIZATIONS, Layout
 from streamdet.recordings import open_recording
 from streamdet.recordings.sigmf import SigmfWriter
 from streamdet.recordings.simulator import Sea, simulate
-from streamdet.settings import Settings
+from streamdet.service.settings import Settings
 
 WARM_UP_S = 3.0
 LOAD = 0.6  # of a hop, so that a worker catches up after a stall

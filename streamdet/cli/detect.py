@@ -76,7 +76,7 @@ def command(
 
 
 def _configured(config: Path, flags: dict[str, Any]) -> dict[str, Any]:
-    from streamdet.settings import load_settings
+    from streamdet.service.settings import load_settings
 
     settings = load_settings(config, flags)
     return settings.detector_options() | {"doppler_sign": settings.doppler_sign}

@@ -14,7 +14,7 @@ from streamdet.cluster.link import Link
 from streamdet.cluster.worker import serve
 from streamdet.detection.bundle import Bundle
 from streamdet.errors import StreamdetError
-from streamdet.settings import Settings
+from streamdet.service.settings import Settings
 
 MUSTER_S = 120.0  # long enough to compile every kernel on a new machine
 RETRY_S = 1.0

@@ -19,8 +19,8 @@ from streamdet.detection.tracker import Tracker
 from streamdet.errors import StreamdetError
 from streamdet.pulses import POLARIZATIONS, UNKNOWN_POLARIZATION, Block, Layout
 from streamdet.service.engine import EngineState, Outcome
+from streamdet.service.settings import Settings
 from streamdet.service.status import BlindRange
-from streamdet.settings import Settings
 
 ANSWER_S = 10.0  # a worker that is alive but takes longer over one block is given up
 

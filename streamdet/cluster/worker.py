@@ -12,7 +12,7 @@ from streamdet.cluster.link import Link, LinkLost, Reply, Request
 from streamdet.cluster.shards import ShardDetector
 from streamdet.detection.bundle import Bundle
 from streamdet.service.local import rehearse
-from streamdet.settings import Settings
+from streamdet.service.settings import Settings
 
 GREETING_S = 10.0  # a task that no daemon calls gives its worker back
 

@@ -18,8 +18,8 @@ from streamdet.service.notify import Notifier
 from streamdet.service.outlets import Outlets
 from streamdet.service.process import Requests
 from streamdet.service.reload import Loader
+from streamdet.service.settings import Settings, spelled
 from streamdet.service.status import STATES, Counters, Status
-from streamdet.settings import Settings, spelled
 
 log = structlog.get_logger()
 

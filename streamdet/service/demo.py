@@ -13,8 +13,8 @@ from streamdet.service.local import LocalEngine
 from streamdet.service.process import Requests, in_background
 from streamdet.service.replay import replay
 from streamdet.service.sender import FeedSender
+from streamdet.service.settings import load_settings
 from streamdet.service.subscriber import Subscriber
-from streamdet.settings import load_settings
 
 ANY_PORT = "127.0.0.1:0"
 LAYOUT = Layout(1000.0, 14, POLARIZATIONS, 2574.0, 15.0, 9.39e9, 0.9)

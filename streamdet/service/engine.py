@@ -9,8 +9,8 @@ import numpy as np
 from streamdet.detection.decisions import Decisions
 from streamdet.detection.track import Track
 from streamdet.pulses import Block, Layout
+from streamdet.service.settings import Settings
 from streamdet.service.status import BlindRange
-from streamdet.settings import Settings
 
 
 class Spectra(Protocol):

@@ -16,9 +16,9 @@ from streamdet.pulses import Block
 from streamdet.service.access import client_socket, connect
 from streamdet.service.gnuradio import GnuRadioDecoder
 from streamdet.service.sequence import Sequencer
+from streamdet.service.settings import Settings
 from streamdet.service.status import Counters
 from streamdet.service.wire import MAX_FRAME_BYTES, decode_block
-from streamdet.settings import Settings
 
 log = structlog.get_logger()
 

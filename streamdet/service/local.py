@@ -12,7 +12,7 @@ from streamdet.detection.track import Track
 from streamdet.logs import silenced
 from streamdet.pulses import Block, Layout
 from streamdet.service.engine import EngineState, Outcome
-from streamdet.settings import Settings
+from streamdet.service.settings import Settings
 
 if TYPE_CHECKING:
     from streamdet.detection.detector import Detector

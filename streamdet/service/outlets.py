@@ -10,8 +10,8 @@ from streamdet.service.access import read_token, require_protection
 from streamdet.service.detection_log import DetectionLog
 from streamdet.service.engine import Outcome
 from streamdet.service.publisher import Publisher
+from streamdet.service.settings import Settings
 from streamdet.service.status import Counters
-from streamdet.settings import Settings
 
 if TYPE_CHECKING:
     from streamdet.service.monitor import Monitor

@@ -12,8 +12,8 @@ import structlog
 
 from streamdet.recordings.sigmf import SigmfWriter
 from streamdet.service.feed import Arrival, Feed
+from streamdet.service.settings import Settings
 from streamdet.service.status import Counters
-from streamdet.settings import Settings
 
 log = structlog.get_logger()
 

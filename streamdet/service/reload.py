@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from streamdet.errors import StreamdetError
 from streamdet.service.engine import Engine
 from streamdet.service.process import in_background
-from streamdet.settings import RELOADABLE, Settings, spelled
+from streamdet.service.settings import RELOADABLE, Settings, spelled
 
 
 class Loader:

@@ -185,7 +185,7 @@ import sys
 import streamdet.service.daemon
 from streamdet import Block, Layout
 from streamdet.service.local import LocalEngine
-from streamdet.settings import Settings
+from streamdet.service.settings import Settings
 from tests.service.rig import sea
 
 def compiled():

@@ -7,7 +7,7 @@ import pytest
 from streamdet.cluster.engine import ClusterEngine
 from streamdet.detection.detector import Detector
 from streamdet.errors import StreamdetError
-from streamdet.settings import Settings
+from streamdet.service.settings import Settings
 from tests.cluster.rig import LAYOUT, assert_same_messages, crossing, workshop
 from tests.service.rig import blocks, offline, running, wait_until
 

@@ -17,7 +17,7 @@ from streamdet.detection.scan import scan
 from streamdet.service.daemon import Daemon
 from streamdet.service.local import LocalEngine
 from streamdet.service.process import Requests, in_background
-from streamdet.settings import load_settings
+from streamdet.service.settings import load_settings
 
 ANY_PORT = "127.0.0.1:0"
 PATIENCE_S = 240.0

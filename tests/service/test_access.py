@@ -9,7 +9,7 @@ from streamdet.service.access import generate_keys, read_token, require_protecti
 from streamdet.service.daemon import Daemon
 from streamdet.service.endpoints import is_local
 from streamdet.service.local import LocalEngine
-from streamdet.settings import Settings
+from streamdet.service.settings import Settings
 from tests.service.rig import ANY_PORT, blocks, offline, running
 
 

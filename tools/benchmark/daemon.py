@@ -12,8 +12,8 @@ from streamdet.service.profiling.measure import profile_attached
 from streamdet.service.profiling.profile import RECEIVED
 from streamdet.service.profiling.radar import transmitting
 from streamdet.service.sender import FeedSender
+from streamdet.service.settings import Settings
 from streamdet.service.subscriber import Subscriber
-from streamdet.settings import Settings
 from tools.benchmark.bench import LAYOUT, pinned, sea_hops, table
 from tools.benchmark.plain import plain_ms
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from streamdet.errors import StreamdetError
 from streamdet.service.process import in_background
-from streamdet.settings import spelled
+from streamdet.service.settings import spelled
 
 ANY_PORT = "127.0.0.1:0"
 

@@ -6,9 +6,9 @@ import pytest
 from streamdet import Layout, StreamdetError
 from streamdet.cli.run import command
 from streamdet.detection.zones import Zone
-from streamdet.settings import Settings, load_settings
+from streamdet.service.settings import Settings, load_settings
 
-EXAMPLE = Path(__file__).parents[1] / "examples/streamdet.toml"
+EXAMPLE = Path(__file__).parents[2] / "examples/streamdet.toml"
 
 
 @pytest.fixture
