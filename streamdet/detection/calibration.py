@@ -1,5 +1,6 @@
 """A bundle's calibration: the score that clutter passes at each rate, on the training seas."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,19 +10,25 @@ from streamdet.features.jit import kernel
 
 # Rarity is -log10 of the rate. The table is in steps of a quarter of a decade.
 RARITIES = np.arange(1, 25) / 4
-_MIN_EVENTS = 30
+_MIN_EVENTS, _MIN_SCENE_WINDOWS = 30, 1000
 
 
-def calibration_table(observation_s: float, clutter_scores: np.ndarray) -> dict[str, Any]:
-    """One entry of a manifest's calibration.
+def calibration_table(observation_s: float, scenes: Sequence[np.ndarray]) -> dict[str, Any]:
+    """One entry of a manifest's calibration, from the clutter scores of each scene.
 
-    Past the rate that the scores can measure, the table goes on at the slope of its last decade.
+    Down to 1e-2 it is the median scene's, as pooled scores follow the few hardest. From there it
+    rises as the pooled scores do, and past what they can measure, as in their last decade.
     """
-    scores = np.ravel(clutter_scores).astype(np.float64)
+    scores = np.concatenate([np.ravel(scene) for scene in scenes], dtype=np.float64)
     measured = RARITIES[len(scores) * 10**-RARITIES >= _MIN_EVENTS]
     if len(measured) < 4:
         raise StreamdetError(f"{len(scores)} clutter windows are too few to calibrate a model")
     levels = np.quantile(scores, 1 - 10**-measured)
+    if large := [scene for scene in scenes if scene.size >= _MIN_SCENE_WINDOWS]:
+        common = measured[measured <= 2]
+        each = [np.quantile(scene, 1 - 10**-common) for scene in large]
+        typical = np.median(each, axis=0)
+        levels = np.append(typical, levels[len(common) :] - levels[len(common) - 1] + typical[-1])
     back = min(4, len(measured) - 1)
     slope = (levels[-1] - levels[-1 - back]) / (back / 4)
     levels = np.append(levels, levels[-1] + slope * (RARITIES[len(measured) :] - measured[-1]))

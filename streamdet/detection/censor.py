@@ -36,7 +36,7 @@ class Censor:
         self._held = np.zeros(cells, np.int64)
         self._widths = references.guard_cells, plateau_cells(references)
         self.delay_hops = round(DELAY_HOPS * slower)
-        self.halo_cells = 2 * references.reach_cells + references.guard_cells
+        self.halo_cells = 3 * references.reach_cells + references.guard_cells
 
     def suspects(self, score: np.ndarray, live: np.ndarray) -> np.ndarray:
         """Take a hop's scores. Return the cells [cell] to leave out of the hop `delay_hops` ago."""
@@ -58,14 +58,15 @@ def update_activity(
 ) -> None:
     """Update kept [cell, 1, 5]: where the scores lie, and three means of their rarity past 1.
 
-    LEVEL is a running quantile near the median, and SPREAD the log of how far above it the top
-    tenth starts, against the calibration. The references' two put a score on the calibration.
+    LEVEL is a running quantile near the median, and SPREAD the log of how far above the
+    references' the top tenth starts, against the calibration. The references' two put a score on
+    the calibration.
     """
     span = scores[3] - scores[0]
     for cell in range(len(score)):
         if live[cell]:
             own, sea = kept[cell, 0], usual[cell, 0]
-            top = own[LEVEL] + span * np.exp(own[SPREAD])
+            top = sea[LEVEL] + span * np.exp(own[SPREAD])
             spread = own[SPREAD] + ((score[cell] > top) - 10 ** -RARITIES[3]) / SPREAD_HOPS
             own[SPREAD] = min(max(spread, MIN_SPREAD), MAX_SPREAD)
             own[LEVEL] += 4 * span / LEVEL_HOPS * ((score[cell] > own[LEVEL]) - 10 ** -RARITIES[0])

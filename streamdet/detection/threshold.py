@@ -17,7 +17,8 @@ RUNG_RATES, SLOW_RUNG = 10**-RUNGS, 2
 # A rung moves by a factor e in rate for this many crossings more than are due.
 MEMORY_EVENTS = np.array([300.0, 120.0, 40.0, 60.0, 80.0, 80.0])
 MAX_STRETCH = np.array([0.0, 2.0, 1.5, 0.7, 0.5, 0.4])
-INHERITED = 0.6  # the share of a rung's stretch that the next one starts from
+SLACK_DECADES = 0.5
+INHERITED = 0.5  # the share of a rung's stretch that the next one starts from
 # At first the calibration is only a guess, so the lower rungs move faster for some 15 s.
 HASTE, HASTE_DECAY = np.array([2.0, 3.0, 2.0, 1.0, 0.0, 0.0]), 1 - HOP_S / 15
 REALISED_MEMORY_HOPS = 60 / HOP_S
@@ -48,6 +49,7 @@ class Threshold:
         pooled_cells = POOLED_CELLS * references.step_cells
         self.halo_cells = self._relief.halo_cells + self._censor.halo_cells + pooled_cells
         self._haste = HASTE
+        self._slack = SLACK_DECADES * (scores[7] - scores[3])
         self._past: deque[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]] = deque()
 
     @property
@@ -81,7 +83,9 @@ class Threshold:
     ) -> None:
         clutter = live & ~suspect
         # The quick rungs are judged where they stand now, or the delay would make them swing. The
-        # slow ones are judged where they stood, so that it is the realised rate that they hold.
+        # slow ones are judged where they stood, so that it is the realised rate that they hold,
+        # unless they have since risen so far that the old crossings would make them overshoot.
+        np.maximum(levels, self._levels - self._slack, out=levels)
         levels[:, :SLOW_RUNG] = self._levels[:, :SLOW_RUNG]
         memory = self._memory / (1 + self._haste)
         climb(score, clutter, self._pool, levels, memory, self._state)

@@ -3,13 +3,13 @@
 import numpy as np
 
 from streamdet.features.jit import kernel
-from streamdet.features.references import References
+from streamdet.features.references import References, reference_median
 
 MEMORY_HOPS = 256
-JUMP = 6.0  # a shift that all references share, in variances of a hop's mean
+JUMP = 6.0  # a shift that all the cells share, in variances of a hop's mean
 MAX_SKEW, MAX_GAIN = 0.5, 2.0
 
-# What each channel remembers, and what it shows to the cells that it is a reference for.
+# What each channel remembers, and what it shows to the cells around it.
 HOPS, MEAN_I, MEAN_Q, SCATTER, II, QQ, IQ, OWN_I, OWN_Q, OWN_WEIGHT = range(10)
 STEP_I, STEP_Q, SKEW, GAIN = HOPS, II, QQ, IQ
 
@@ -17,20 +17,21 @@ STEP_I, STEP_Q, SKEW, GAIN = HOPS, II, QQ, IQ
 class Correction:
     """Removes what belongs to the receiver, and keeps what belongs to the sea and to targets.
 
-    The offset, gain and phase errors are medians over the reference cells, so the power contrast
+    The offset, gain and phase errors are medians over the surrounding cells, so the power contrast
     between cells stays. What is left of a cell's own mean is removed only while it is weaker than
     the noise, so a steady echo stays too.
     """
 
     def __init__(self, cells: int, pols: int, references: References) -> None:
-        self._references = references
+        self._surroundings = references.surroundings
         self._moments = np.zeros((cells, pols, 10))
         self._shown = np.zeros((cells, pols, 8), np.float32)
 
     def apply(self, hop: np.ndarray, live: np.ndarray, noise_power: np.ndarray) -> None:
         """Correct complex64 [cell, pol, pulse] in place. The others are [cell, pol]."""
         update_moments(hop, live, self._moments, self._shown)
-        common = self._references.median(self._shown, live)
+        common = np.empty_like(self._shown)
+        reference_median(self._shown, live, self._surroundings, 0, len(live), common)
         correct(hop, live, noise_power, self._moments, self._shown, common)
 
 
@@ -86,7 +87,7 @@ def correct(
     """Subtract the offset; then q' = q / gain and i' = (i - skew q') / sqrt(1 - skew^2).
 
     The cell's own residual r is removed whole up to |r|^2 = noise, and not at all from twice
-    that. When the references' means all jump, the receiver has changed and the means restart.
+    that. When the surrounding means all jump, the receiver has changed and the means restart.
     """
     for cell in range(hop.shape[0]):
         for pol in range(hop.shape[1]):

@@ -8,6 +8,7 @@ from streamdet.pulses import Layout
 GUARD_M = 30.0
 REFERENCE_STEP_M = 15.0
 REFERENCE_CELLS = 10
+SURROUNDING_CELLS = 15
 MIN_REFERENCE_CELLS = 3
 
 
@@ -38,6 +39,8 @@ class References:
                 break
         if self.table.shape[1] < MIN_REFERENCE_CELLS:
             self.table = np.empty((layout.cells, 0), np.int32)
+        # With the cell and its guards too, so that even in 14 cells a target is outnumbered.
+        self.surroundings = nearest_cells(layout.cells, 0, step, SURROUNDING_CELLS)
 
     @property
     def own_past(self) -> bool:

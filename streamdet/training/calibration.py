@@ -36,41 +36,25 @@ def calibrate(
 ) -> list[dict[str, Any]]:
     """A table for `observation_s`, and for each other usual one that the bundle and scenes allow.
 
-    Where there is plenty of clutter the observations share it out, so five cost what one does.
+    Where there is plenty of clutter the others share it out, so five cost what two do.
     """
     others = [other for other in OBSERVATIONS_S if other != observation_s]
     wanted = [observation_s, *(other for other in others if _serves(bundle, scenes[0], other))]
     stride = int(np.clip(sum(scene.seconds for scene in scenes) // ENOUGH_S, 1, len(wanted)))
     stride = min(stride, len(scenes))
-    work = [
-        (scene, one) for at, one in enumerate(wanted) for scene in scenes[at % stride :: stride]
-    ]
+    work = [(scene, observation_s) for scene in scenes]
+    for at, other in enumerate(wanted[1:]):
+        work += [(scene, other) for scene in scenes[at % stride :: stride]]
     scores = run_all(partial(_clutter_scores, bundle), work, "Calibrating", map)
     tables = []
     for one in sorted(wanted):
         own = [part for (_, at), part in zip(work, scores, strict=True) if at == one]
         try:
-            tables.append(calibration_table(one, _as_one_sea(own)))
+            tables.append(calibration_table(one, own))
         except StreamdetError:
             if one == observation_s:
                 raise
     return tables
-
-
-def _as_one_sea(scenes: list[np.ndarray]) -> np.ndarray:
-    """All the scores, each scene's shifted and stretched to those of a fairly hard one.
-
-    The threshold learns a sea's shift and stretch within seconds, and needs the calibration for
-    the shape of the tail. Plain pooling would give it the tail of the few hardest scenes.
-    """
-    large = [scores for scores in scenes if len(scores) >= MIN_WINDOWS]
-    if len(large) < 2:
-        return np.concatenate(scenes)
-    middle, top = np.array([np.quantile(scores, [0.5, 0.95]) for scores in large]).T
-    span = np.maximum(top - middle, 1e-6)
-    usual_middle, usual_span = np.quantile([middle, span], 0.6, axis=1)
-    moved = zip(large, middle, usual_span / span, strict=True)
-    return np.concatenate([(scores - at) * by + usual_middle for scores, at, by in moved])
 
 
 def check_enough(scenes: Sequence[Scene], observation_s: float) -> None:

@@ -36,7 +36,9 @@ def suspects(history, scores, table):
         as_calibrated = scores[0] + (score - median(level)) * np.exp(-median(spread))
         rarity = line(as_calibrated, scores, RARITIES).clip(1, 3.5)
         activity += (rarity[:, None] - 1 - activity) / [32, 320, 2000]
-        spread = (spread + ((score > level + span * np.exp(spread)) - 0.1) / 32).clip(-0.7, 2)
+        spread = (spread + ((score > median(level) + span * np.exp(spread)) - 0.1) / 32).clip(
+            -0.7, 2
+        )
         level = level + span / 16 * ((score > level) - 10**-0.25)
         sea = median(activity)
         for at in (1, 2):
@@ -54,13 +56,14 @@ def thresholds(history, scores, table, pfa):
     for now in range(len(history) - 1):
         if now >= 40:
             counted = history[now - 40][~left_out[now]]
-            crossings = (counted[:, None] > [*ladders[now][:2], *ladders[now - 40][2:]]).sum(axis=0)
+            stood = np.maximum(ladders[now - 40], ladders[now] - (scores[7] - scores[3]) / 2)
+            crossings = (counted[:, None] > [*ladders[now][:2], *stood[2:]]).sum(axis=0)
             due = [*(len(counted) * 10 ** -RUNGS[:3]), *(crossings[2:-1] / 10)]
             step = (crossings - due) * (1 + haste) / [300, 120, 40, 60, 80, 80] / np.log(10)
             step[3:] *= len(counted) < 4 or 2 * crossings[2] <= len(counted)
             most = np.append(np.inf, [2, 1.5, 0.7, 0.5, 0.4] * decades)
             state, haste = (state + step).clip(-most, most), haste * (1 - 0.064 / 15)
-        stretch = np.convolve(state[1:] / decades, 0.6 ** np.arange(5))[:5]
+        stretch = np.convolve(state[1:] / decades, 0.5 ** np.arange(5))[:5]
         lowest = rung_scores[0] + state[0] * (rung_scores[2] - rung_scores[0]) / 1.5
         ladders.append(lowest + np.append(0, np.cumsum(np.diff(rung_scores) * np.exp(stretch))))
     calibrated = line(-np.log10(pfa), RARITIES, scores)

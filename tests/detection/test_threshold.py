@@ -17,7 +17,7 @@ def clutter(seed, hops, cells=14):
     return np.exp(smooth).astype(np.float32)
 
 
-SCORES = calibrated_scores([calibration_table(0.512, clutter(0, 100_000))], 0.512)
+SCORES = calibrated_scores([calibration_table(0.512, [clutter(0, 100_000)])], 0.512)
 
 
 def follow(history, pfa=1e-2):
@@ -71,5 +71,5 @@ def test_a_target_that_stays_for_an_hour_neither_fades_nor_moves_the_rate():
 
 
 def test_the_calibration_rises_even_through_ties():
-    table = calibration_table(0.512, np.repeat([0.0, 1.0], 5000))
+    table = calibration_table(0.512, [np.repeat([0.0, 1.0], 5000)])
     assert (np.diff(table["scores"]) > 0).all()

@@ -81,7 +81,7 @@ def test_correction_equals_its_twin_also_after_three_hours(count):
         hop = pool[at % 997].copy()
         correction.apply(hop, live, noise_power)
     remembered = pool[np.arange(count)[-3000:] % 997]
-    expected = naive.corrected_last_hop(remembered, 1.0, references.table)
+    expected = naive.corrected_last_hop(remembered, 1.0, references.surroundings)
     np.testing.assert_allclose(hop, expected, atol=1e-3)
 
 
@@ -104,6 +104,12 @@ def test_a_spike_or_an_echo_that_has_gone_leaves_no_line(echo_pulses):
     x = noise(4, 8192, 1, 14)
     x[echo_pulses, 0, 5] += 30 if echo_pulses.start else 2.5
     assert abs(corrected(received(x))[5].mean()) < 0.15
+
+
+def test_a_steady_echo_that_spills_into_five_cells_draws_no_line_in_the_rest():
+    x = noise(5, 4096, 1, 14)
+    x[:, 0, 4:9] += np.complex64([10, 50, 100, 50, 10])
+    assert abs(np.delete(corrected(received(x)), range(4, 9), axis=0).mean(axis=1)).max() < 0.15
 
 
 def test_a_jump_in_the_zero_level_is_followed_at_once():

@@ -103,10 +103,9 @@ def _hour(model, target):
 
 
 def an_hour(study):
-    """Targets that are there from the first pulse."""
+    """A target that is there from the first pulse."""
     targets = {
         "Floating, 0 dB": Target.in_cell(7, HH, scr_db=0),
-        "Steady at 0 Hz, -5 dB": Target.in_cell(7, HH, scr_db=-5).steadied(),
     }
     yield ["Target", "Pd, first 10 min", "Pd, last 10 min", "Clutter at 1e-2"]
     runs = study.each(_hour, *product([study.model], targets.values()))
