@@ -64,8 +64,8 @@ def test_another_radars_pulses_leave_the_rate_in_its_band():
 def test_a_score_sees_no_more_than_the_observation(observation):
     x = simulate(Sea.preset("moderate"), [], LAYOUT, 8, 3).read()
     lit = x.copy()
-    lit[5000:5120, 0, 6] += 5 * x.std(axis=0).mean() * tone(-200, 120)
+    lit[4120:5120, 0, 6] += x.std(axis=0).mean() * tone(-200, 1000)
     plain, marked = (Detector(LAYOUT, observation=observation).push(y) for y in (x, lit))
     change = abs(marked.score - plain.score)[:, 6]
-    assert change.max() > 0.5
+    assert change.max() > 5
     assert change[plain.end_pulse >= 5120 + 1000 * observation].max() < 0.1

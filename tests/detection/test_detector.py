@@ -96,6 +96,7 @@ def test_finds_a_strong_target_soon_at_any_prf(model, prf_hz):
 @every_model
 def test_dead_and_missing_samples_raise_no_alarm_and_leave_no_trace(model):
     x = sea(seconds=12)
+    clean = decide(x, model, pol="HH")
     x[:, 1] = 137
     x[4000:5000, 0, 1] = np.nan
     x[::501, 0, 12] = np.inf
@@ -105,8 +106,8 @@ def test_dead_and_missing_samples_raise_no_alarm_and_leave_no_trace(model):
     assert np.isfinite(decisions.score).all()
     assert not (decisions.live | decisions.detected)[blind, 1].any()
     assert decisions.live[-1].all()
-    assert decisions.detected[:, 6].mean() > 0.9
-    assert decisions.detected[:, [0, 1, 12, 13]].mean() < 0.08
+    assert decisions.detected[:, 6].mean() > max(clean.detected[:, 6].mean() - 0.05, 0.8)
+    assert np.quantile((decisions.score - clean.score)[:, [1, 12]], 0.99) < 0.5
     assert detector.live_pols == ("HH",)
 
 

@@ -42,9 +42,9 @@ def test_a_longer_observation_averages_the_windows_in_it():
 
 
 def test_a_score_forgets_an_echo_once_it_has_left_the_observation():
-    samples = noise(0, 64 * 60, 1, 14)
+    samples = noise(0, 64 * 260, 1, 14)
     echoed = samples.copy()
-    echoed[64 * 44 : 64 * 50, 0, 6] += 3 * tone(62.5, 64 * 6)
+    echoed[64 * 244 : 64 * 250, 0, 6] += 3 * tone(62.5, 64 * 6)
     change = abs(scores(ONE_POL, echoed) - scores(ONE_POL, samples))[:, 6]
     assert change[-4] > 0.1  # its window starts with the echo's last hop
     assert change[-3:].max() < 0.02  # the offset estimate has a longer memory

@@ -100,26 +100,27 @@ def polarizations(study):
 
 
 def _strong(model, preset, cells, doppler_hz, boat):
-    """The least Pd among echoes 15 dB over the clutter, at the default rate's own threshold."""
+    """The least Pd among echoes 15 dB over the clutter, with the threshold set to 1e-2 and 1e-3."""
     sea = Sea.preset(preset)
     doppler_hz = sea.drift_mps * 2 / HH.working_wavelength_m if doppler_hz is None else doppler_hz
     speed_mps = doppler_hz * HH.working_wavelength_m / 2
     if boat:
         target = Target(offset_m=100 + 5 * speed_mps, scr_db=15, speed_mps=speed_mps, fade_db=2)
-        return run_recording(model, simulate(sea, [target], HH, 10, SEED)).own_pd(1e-3)
+        one = run_recording(model, simulate(sea, [target], HH, 10, SEED))
+        return [one.own_pd(1e-2), one.own_pd(1e-3)]
     targets = [Target.in_cell(cell, HH, scr_db=15).steadied() for cell in cells]
     quiet = simulate(sea, [], HH, 10, SEED).read()
     rng = np.random.default_rng(SEED)
     echo = add_targets(quiet, HH, targets, rng)
     turn = np.exp(2j * np.pi * doppler_hz / HH.prf_hz * np.arange(len(quiet)))[:, None, None]
-    found = run(model, HH, [quiet + (echo[0] - quiet) * turn], echo[1]).rarity > 3
-    return float(found[:, np.array(cells) - 1].mean(axis=0).min())
+    one = run(model, HH, [quiet + (echo[0] - quiet) * turn], echo[1])
+    return [(one.rarity[:, np.array(cells) - 1] > r).mean(axis=0).min() for r in (2, 3)]
 
 
 def blind_spots(study):
     presets = ("noise", "calm", "swell", "spiky", "rough")
     dopplers_hz = (None, 0, 4, -15, 30, -60, 110, 250, -250, -370, 499)
-    yield ["Echo", "Mean Pd", "Least Pd", "Where"]
+    yield ["Echo", "Mean Pd, 1e-2", "Least, 1e-2", "Mean Pd, 1e-3", "Least, 1e-3", "Where"]
     for name, cells, boat in (
         ("Steady, in mid-range", [7], False),
         ("Steady, in both edge cells", [1, 14], False),
@@ -127,10 +128,17 @@ def blind_spots(study):
         ("A boat that crosses cells", [], True),
     ):
         cases = list(product([study.model], presets, [cells], dopplers_hz, [boat]))
-        pds = study.each(_strong, *cases)
+        loose, pds = np.array(study.each(_strong, *cases)).T
         _, preset, _, doppler_hz, _ = cases[np.argmin(pds)]
         where = f"{preset}, " + ("the clutter's peak" if doppler_hz is None else f"{doppler_hz} Hz")
-        yield [name, float(np.mean(pds)), min(pds), where if min(pds) < 1 else ""]
+        yield [
+            name,
+            loose.mean(),
+            loose.min(),
+            pds.mean(),
+            pds.min(),
+            where if min(pds) < 1 else "",
+        ]
 
 
 def _on_radar(model, index, layout):

@@ -60,10 +60,12 @@ def composites(study):
 def _change(model, index, change):
     before = unseen_sea(index)
     before = replace(before, receiver=replace(before.receiver, quantised=False))
-    after = replace(unseen_sea(index + 1), receiver=before.receiver) if change == "sea" else before
-    gain = 10 ** ((index % 2 - 0.5) * 2) if change == "gain" else 1.0
-    first = simulate(before, [], HH, 40, SEED + index).read()
-    second = simulate(after, [], HH, 60, SEED + index + 100).read() * np.float32(gain)
+    first, second = np.split(simulate(before, [], HH, 100, SEED + index).read(), [40_000])
+    if change == "sea":
+        after = replace(unseen_sea(index + 1), receiver=before.receiver)
+        second = simulate(after, [], HH, 60, SEED + index).read()
+    if change == "gain":
+        second *= np.float32(10 if index % 2 else 0.1)
     if change == "interference":
         rng = np.random.default_rng(index)
         hit = rng.random(len(second)) < 0.005
@@ -72,7 +74,7 @@ def _change(model, index, change):
     return run(model, HH, [first, second], Truth())
 
 
-def changes(study, seas=16):
+def changes(study, seas=12):
     """Another sea, a gain 20 dB up or down, or five pulses a second 30 dB up, from 40 s on."""
     spans = ((40, 50), (50, 70), (70, 100))
     yield ["Change", *(f"{a - 40} to {b - 40} s after" for a, b in spans)]
@@ -90,8 +92,8 @@ def _profile(model, index, cells, seconds, edge_db, falloff_db):
 def along_range(study):
     yield ["Clutter", "Cells", "At 1e-2"]
     for name, seas, shape, edges in (
-        ("A step of 20 dB up after cell 20", 12, (40, 100, 20, 0), (0, 15, 20, 25, 40)),
-        ("A fall of 40 dB over 1,000 cells", 2, (1000, 40, 0, 40), (0, 250, 500, 750, 1000)),
+        ("A step of 20 dB up after cell 20", 8, (40, 80, 20, 0), (0, 15, 20, 25, 40)),
+        ("A fall of 40 dB over 1,000 cells", 1, (1000, 45, 0, 40), (0, 250, 500, 750, 1000)),
     ):
         one = Run.join(study.each(_profile, *((study.model, i, *shape) for i in range(seas))))
         for first, stop in pairwise(edges):
