@@ -11,7 +11,8 @@ def test_tables_come_from_clutter_alone_and_hold_on_other_clutter():
     bundle = load_bundle("cfar")
     tables = calibrate(bundle, [labelled(seed, scr_db=3).scene() for seed in (1, 3, 4)], 0.512)
     assert [table["observation_s"] for table in tables] == list(OBSERVATIONS_S)
-    fresh = decide(labelled(2, scr_db=None).scene(), bundle, 0.512).score
+    others = [labelled(seed, scr_db=None).scene() for seed in (2, 5, 6)]
+    fresh = np.concatenate([decide(scene, bundle, 0.512).score for scene in others])
     assert 0.04 < np.mean(fresh > np.interp(1, RARITIES, tables[1]["scores"])) < 0.2
 
 
