@@ -164,7 +164,9 @@ def test_status_names_each_state_and_nothing_is_raised_while_warming_up():
 def test_a_stale_feed_raises_the_alarm_fails_healthz_and_ends_the_tracks():
     with running(stale_after=0.5, http=ANY_PORT) as rig:
         rig.send(blocks(7000))
+        # Subscribers hear a status just before the page does, so this waits for a later one.
         rig.heard.status("stale feed", pulses_processed=7000)
+        rig.heard.status("stale feed")
         with pytest.raises(HTTPError, match="503"):
             urlopen(rig.daemon.outlets.page_url + "healthz")
     assert rig.heard.of("track")[-1]["state"] == "ended"

@@ -90,14 +90,14 @@ def _profile(model, index, cells, seconds, edge_db, falloff_db):
 
 
 def along_range(study):
-    yield ["Clutter", "Cells", "At 1e-2"]
+    yield ["Clutter", "Cells", "At 1e-2, after 30 s"]
     for name, seas, shape, edges in (
         ("A step of 20 dB up after cell 20", 8, (40, 80, 20, 0), (0, 15, 20, 25, 40)),
         ("A fall of 40 dB over 1,000 cells", 1, (1000, 45, 0, 40), (0, 250, 500, 750, 1000)),
     ):
         one = Run.join(study.each(_profile, *((study.model, i, *shape) for i in range(seas))))
         for first, stop in pairwise(edges):
-            yield [name, f"{first + 1} to {stop}", one.rate(cells=slice(first, stop))]
+            yield [name, f"{first + 1} to {stop}", one.rate(rows=one.end_s > 30, cells=slice(first, stop))]
 
 
 def _hour(model, target):
