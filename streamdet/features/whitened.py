@@ -14,6 +14,7 @@ IMAGE_HOPS = 8
 WRAP_ROWS = 5  # the Doppler axis is a circle, so this many rows are repeated past each end
 CHIRPS_HZ_PER_S = 15.0 * np.arange(-5, 6)  # at X band: accelerations up to 1.2 m/s^2
 CHIRP_GROUPS = (slice(0, 4), slice(4, 7), slice(7, 11))  # falling, nearly steady, rising
+_GROUP_OF_CHIRP = np.repeat(range(3), [group.stop - group.start for group in CHIRP_GROUPS])
 FLOOR, CEILING, SCALE = np.float32(-2.0), np.float32(14.0), np.float32(0.4)  # of a log ratio
 
 
@@ -79,8 +80,9 @@ class Painter:
         power = periodograms(store, end - tapers.shape[1], tapers, bins)
         if len(tapers) == 1:
             return np.log(power, power)
-        best = np.stack([power[:, :, group].max(axis=2) for group in CHIRP_GROUPS], axis=2)
-        return np.log(np.maximum(best[..., ::2], best[..., 1::2]))
+        best = np.empty((*power.shape[:2], len(CHIRP_GROUPS), bins // 2), np.float32)
+        best_chirps(power, _GROUP_OF_CHIRP, best)
+        return np.log(best, best)
 
     def whole(self, windows: np.ndarray, reference: np.ndarray, image_hops: int) -> np.ndarray:
         """The images of separate windows [example, pol, pulse], as the stream would show them."""
@@ -118,6 +120,19 @@ class WhitenedImages:
             planes = resolution.planes(self._image_hops)
             whiten(log_power, reference, planes.start, planes.stop - resolution.split, image)
         describe_clutter(reference, image)
+
+
+@kernel
+def best_chirps(power: np.ndarray, group_of_chirp: np.ndarray, best: np.ndarray) -> None:
+    """best[cell, pol, g, k] = the most of power[cell, pol, chirps of group g, 2k and 2k + 1]."""
+    best[:] = 0
+    for cell in range(power.shape[0]):
+        for pol in range(power.shape[1]):
+            for chirp, group in enumerate(group_of_chirp):
+                x, out = power[cell, pol, chirp], best[cell, pol, group]
+                for k in range(len(out)):
+                    pair = x[2 * k] if x[2 * k] > x[2 * k + 1] else x[2 * k + 1]
+                    out[k] = pair if pair > out[k] else out[k]
 
 
 @kernel
