@@ -27,8 +27,8 @@ def _sea(model, index, with_target, seconds):
     return run_sea(model, index, targets, seconds)
 
 
-def random_seas(study, seas=20, seconds=1400):
-    """Long enough that all the seas together expect 1,000 false alarms at 1e-4."""
+def random_seas(study, seas=15, seconds=1400):
+    """This many seas with no target, and as many with one."""
     yield [
         "Seas",
         "Least at 1e-2",
@@ -97,7 +97,11 @@ def along_range(study):
     ):
         one = Run.join(study.each(_profile, *((study.model, i, *shape) for i in range(seas))))
         for first, stop in pairwise(edges):
-            yield [name, f"{first + 1} to {stop}", one.rate(rows=one.end_s > 30, cells=slice(first, stop))]
+            yield [
+                name,
+                f"{first + 1} to {stop}",
+                one.rate(rows=one.end_s > 30, cells=slice(first, stop)),
+            ]
 
 
 def _hour(model, target):
