@@ -1,5 +1,6 @@
 """Finds small, weak targets in sea clutter, live, beside a staring coherent radar."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,10 @@ if TYPE_CHECKING:
     from streamdet.recordings import open_recording
     from streamdet.service.sender import FeedSender
     from streamdet.service.subscriber import Subscriber
+
+# ONNX Runtime reports to its maker and stores a device id, unless this is set before it loads.
+# Every process of ours imports this package first, and its children inherit the variable.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 __all__ = [
     "Block",
