@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from streamdet.errors import StreamdetError
     from streamdet.pulses import Block, Layout
     from streamdet.recordings import open_recording
-    from streamdet.service.sender import FeedSender
-    from streamdet.service.subscriber import Subscriber
+    from streamdet.transport.sender import FeedSender
+    from streamdet.transport.subscriber import Subscriber
 
 # ONNX Runtime reports to its maker and stores a device id, unless this is set before it loads.
 # Every process of ours imports this package first, and its children inherit the variable.
@@ -33,10 +33,10 @@ _HOMES = {
     "Block": "pulses",
     "Decisions": "detection.decisions",
     "Detector": "detection.detector",
-    "FeedSender": "service.sender",
+    "FeedSender": "transport.sender",
     "Layout": "pulses",
     "StreamdetError": "errors",
-    "Subscriber": "service.subscriber",
+    "Subscriber": "transport.subscriber",
     "open_recording": "recordings",
 }
 

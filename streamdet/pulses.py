@@ -22,6 +22,11 @@ ASSUMED_CARRIER_HZ = 9.39e9
 ASSUMED_BEAMWIDTH_DEG = 1.0
 
 
+def whole_hops(seconds: float) -> int:
+    """The whole number of hops nearest to a time."""
+    return round(seconds / HOP_S)
+
+
 def pol_names(pols: str | Iterable[str]) -> tuple[str, ...]:
     """("HH", "VV") from "hh,vv", "HH VV" or a list of the two."""
     text = pols if isinstance(pols, str) else " ".join(pols)
@@ -104,6 +109,20 @@ class Layout:
 
 
 @dataclass(frozen=True)
+class Clock:
+    """The Unix time of one pulse, numbered as `end_pulse` is, if the stream states it."""
+
+    pulse: int = 0
+    time: float | None = None
+
+    def at(self, pulse: int, layout: Layout) -> float | None:
+        """To the microsecond, so that it does not depend on which block set the clock."""
+        if self.time is None:
+            return None
+        return round(self.time + (pulse - self.pulse) / layout.prf_hz, 6)
+
+
+@dataclass(frozen=True)
 class Block:
     """Consecutive pulses. A jump in `first_pulse` between two blocks is a gap."""
 
@@ -116,6 +135,10 @@ class Block:
     @property
     def end_pulse(self) -> int:
         return self.first_pulse + len(self.samples)
+
+    @property
+    def clock(self) -> Clock:
+        return Clock(self.first_pulse, self.time)
 
     def part(self, start: int, stop: int | None = None) -> "Block":
         """Some of the pulses, by their index in this block."""
@@ -131,3 +154,28 @@ class Block:
         """This block, cut into blocks of at most so many pulses."""
         for start in range(0, len(self.samples), most_pulses):
             yield self.part(start, start + most_pulses)
+
+
+def checked_block(
+    layout: Layout,
+    samples: np.ndarray,
+    first_pulse: int,
+    time: float | None,
+    azimuth_deg: np.ndarray | float | None,
+) -> Block:
+    """A block from a caller's arrays. A lone polarization needs no axis, and one angle will do."""
+    samples, shape = np.asarray(samples), (len(layout.pols), layout.cells)
+    if not np.iscomplexobj(samples):
+        raise StreamdetError(f"samples must be complex I/Q, not {samples.dtype}")
+    if samples.ndim == 2 and shape[0] == 1:
+        samples = samples[:, None]
+    if samples.shape[1:] != shape:
+        raise StreamdetError(
+            f"samples must be [pulse, {shape[0]} pols, {shape[1]} cells], not {samples.shape}"
+        )
+    azimuths = None if azimuth_deg is None else np.asarray(azimuth_deg)
+    if azimuths is not None and azimuths.ndim == 0:
+        azimuths = np.full(len(samples), azimuths)
+    if azimuths is not None and azimuths.shape != (len(samples),):
+        raise StreamdetError(f"azimuth_deg must be one angle, or {len(samples)} of them")
+    return Block(layout, samples, first_pulse, time, azimuths)

@@ -10,8 +10,9 @@ import psutil
 import pytest
 
 import streamdet
-from streamdet.service.endpoints import DEFAULT_FEED, DEFAULT_PUBLISH
-from streamdet.service.status import STATES, Counters
+from streamdet.states import State
+from streamdet.transport.endpoints import DEFAULT_FEED, DEFAULT_PUBLISH
+from streamdet.transport.messages import Counters
 from tests.service.rig import PATIENCE_S, blocks, free_endpoint, running, started, wait_until
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -90,5 +91,5 @@ def test_the_pages_name_every_public_name_field_state_and_counter():
     sent = {name for message in rig.heard.messages for name in message}
     counters = [field.name for field in fields(Counters)]
     assert not unnamed(sent, page("wire-format.md"))
-    assert not unnamed([*STATES, *counters], page("failure-modes.md"))
+    assert not unnamed([*State, *counters], page("failure-modes.md"))
     assert not unnamed(streamdet.__all__, page("python.md"))

@@ -15,7 +15,7 @@ DETECTS = "import streamdet; streamdet.Detector(streamdet.Layout(1000, 14))"
 # A Dask worker or a pool's process meets the package by unpickling one of its functions.
 UNPICKLES = """
 import pickle
-pickle.loads(b"cstreamdet.detection.bundle\\nonnx_session\\n.")(b"")
+pickle.loads(b"cstreamdet.scorers.bundle\\nonnx_session\\n.")(b"")
 """
 LOOPBACK = ["--feed", "ipc://feed", "--publish", "ipc://publish"]
 

@@ -8,7 +8,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 LOADS_EVERY_MODEL = """
 import streamdet
-from streamdet.detection.bundle import KINDS, SHIPPED, load_bundle
+from streamdet.scorers.bundle import KINDS, SHIPPED, load_bundle
 print(streamdet.__file__, SHIPPED, *(load_bundle(name).kind for name in KINDS), sep="\\n")
 """
 
@@ -42,9 +42,7 @@ def test_the_wheel_holds_the_page_the_report_template_and_the_type_marker(site):
         paths = (path.relative_to(root) for path in (root / "streamdet").rglob("*.*"))
         return {path.as_posix() for path in paths if "__pycache__" not in path.parts}
 
-    assert (
-        {"streamdet/service/page/index.html", "streamdet/py.typed"} <= assets(ROOT) <= assets(site)
-    )
+    assert {"streamdet/web/page/index.html", "streamdet/py.typed"} <= assets(ROOT) <= assets(site)
 
 
 def test_the_wheel_installs_the_command(site):

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import click
 
-from streamdet.detection.bundle import KINDS, SHIPPED
 from streamdet.errors import StreamdetError
 from streamdet.logs import configure_logs
+from streamdet.scorers.bundle import KINDS, SHIPPED
 from streamdet.training.train import train
 from tools.corpus import LAYOUTS, WIDE_LAYOUTS, calibration_corpus, corpus, record_names
 

@@ -13,4 +13,7 @@ ruff check
 ruff format --check
 mypy
 # The two workers already fill two cores.
-OMP_NUM_THREADS=1 pytest -n 2 -ra "$@"
+export OMP_NUM_THREADS=1
+pytest -n 2 -ra "$@"
+# Numba checks no index by default. Its cache does not know of the switch, so this run has its own.
+NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$root/build/checked-kernels pytest -n 2 -q -m kernels

@@ -14,11 +14,14 @@ import structlog
 
 from streamdet.cli._progress import progress
 from streamdet.cli._summary import Summary
-from streamdet.detection.messages import Message, describe
-from streamdet.detection.scan import Step
+from streamdet.detection.offline import Step
 from streamdet.errors import StreamdetError
+from streamdet.outputs.messages import step_messages
+from streamdet.outputs.terminal import describe
 from streamdet.recordings import Recording
 from streamdet.recordings.drafts import replacing
+from streamdet.states import TrackState
+from streamdet.transport.messages import Detection, TrackReport
 
 log = structlog.get_logger()
 
@@ -97,14 +100,14 @@ class Outputs:
 
     def _report(self, recording: Recording, step: Step, summary: Summary) -> None:
         announced = set(summary.confirmed)
-        for message in step.messages(recording.layout, self._doppler_sign):
-            is_hit = message["type"] == "detection"
-            if self._table and is_hit:
-                self._table.writerow({**message, "file": _as_text(recording.name)})
+        for message in step_messages(step, recording.layout, self._doppler_sign):
+            if self._table and isinstance(message, Detection):
+                self._table.writerow({**message.plain(), "file": _as_text(recording.name)})
+            shown = _is_news(message, announced) if isinstance(message, TrackReport) else self._hits
             if self._json:
-                print(json.dumps({**message, "file": recording.name}))
-            elif self._readable and (self._hits if is_hit else _is_news(message, announced)):
-                print(f"  {describe(message)}")
+                print(json.dumps({**message.plain(), "file": recording.name}))
+            elif self._readable and shown:
+                print(f"  {describe(message.plain())}")
         sys.stdout.flush()
 
     def _open_table(self, path: Path) -> "csv.DictWriter[str]":
@@ -118,11 +121,11 @@ class Outputs:
         return table
 
 
-def _is_news(track: Message, announced: set[int]) -> bool:
+def _is_news(track: TrackReport, announced: set[int]) -> bool:
     """A track's confirmation or its end, and not the updates in between."""
-    if not track["was_confirmed"] or (track["id"] in announced and track["state"] != "ended"):
+    if not track.was_confirmed or (track.id in announced and track.state is not TrackState.ENDED):
         return False
-    announced.add(track["id"])
+    announced.add(track.id)
     return True
 
 

@@ -14,7 +14,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from streamdet.detection.scan import Step
+from streamdet.detection.offline import Step
 from streamdet.recordings import Recording
 
 _MOST_COLUMNS, _MOST_ROWS = 1400, 500  # about the picture's pixels, so no detection is lost

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from streamdet.cli._options import Decorator, bundle_of
-from streamdet.service.endpoints import DEFAULT_FEED, DEFAULT_PUBLISH
+from streamdet.transport.endpoints import DEFAULT_FEED, DEFAULT_PUBLISH
 
 _PATH = click.Path(path_type=Path)
 
@@ -95,6 +95,6 @@ def print_message(message: dict[str, Any], as_json: bool) -> None:
     """One flushed line."""
     import json
 
-    from streamdet.detection.messages import describe
+    from streamdet.outputs.terminal import describe
 
     click.echo(json.dumps(message) if as_json else describe(message))

@@ -2,18 +2,19 @@
 
 import numpy as np
 
-from streamdet.detection.scan import Step
+from streamdet.detection.offline import Step
 from streamdet.pulses import UNKNOWN_POLARIZATION
 from streamdet.recordings import Recording
 from streamdet.recordings.truth import CLUTTER, TARGET
+from streamdet.states import State
 
 _MOST_CELLS = 16
 _BAR = 40
 _LABEL_WINDOW_S = 1.024
 _WHY_NONE = {
-    "warming up": "the recording, or each stretch of it, ends within the warm-up of about 2.5 s",
-    "antenna moving": "the antenna is moving",
-    "no live channel": "every channel is flat or not a number",
+    State.WARMING_UP: "the recording, or each stretch of it, ends within the warm-up of 2.3 s",
+    State.ANTENNA_MOVING: "the antenna is moving",
+    State.NO_LIVE_CHANNEL: "every channel is flat or not a number",
 }
 
 
@@ -24,7 +25,7 @@ class Summary:
         self.confirmed: set[int] = set()
         self._hits, self._tests = np.zeros((2, recording.layout.cells), np.int64)
         self._by_label = {TARGET: np.zeros(2, np.int64), CLUTTER: np.zeros(2, np.int64)}
-        self._state = "warming up"
+        self._state = State.WARMING_UP
 
     def add(self, step: Step) -> None:
         decisions, layout, truth = step.decisions, self._recording.layout, self._recording.truth

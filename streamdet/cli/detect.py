@@ -12,7 +12,7 @@ from streamdet.cli._options import detector_options, given
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from streamdet.detection.scan import Step
+    from streamdet.detection.offline import Step
     from streamdet.recordings import Recording
 
 _OUTPUT = click.Path(dir_okay=False, path_type=Path)
@@ -66,12 +66,12 @@ def command(
             for recording in recordings:
                 outputs.take(recording, steps_of(recording, options))
             return
-        from streamdet.cluster.archive import openers_of, scan_files
+        from streamdet.cluster.archive import detect_files, openers_of
         from streamdet.cluster.connection import connect
 
         with connect(cluster) as client:
-            scans = scan_files(client, openers_of(files, hints), options)
-            for recording, steps in zip(recordings, scans, strict=True):
+            files_steps = detect_files(client, openers_of(files, hints), options)
+            for recording, steps in zip(recordings, files_steps, strict=True):
                 outputs.take(recording, steps)
 
 
@@ -85,9 +85,9 @@ def _configured(config: Path, flags: dict[str, Any]) -> dict[str, Any]:
 def steps_of(recording: "Recording", options: dict[str, Any]) -> "Iterator[Step]":
     """All the work on one file. `options` are the detector's."""
     from streamdet.detection.detector import Detector
-    from streamdet.detection.scan import scan
+    from streamdet.detection.offline import detect_blocks
     from streamdet.recordings.recording import chunk_pulses
 
     layout = recording.layout
     block_pulses = min(layout.pulses(_STEP_S), chunk_pulses(layout))
-    return scan(recording.blocks(block_pulses), Detector(layout, **options))
+    return detect_blocks(recording.blocks(block_pulses), Detector(layout, **options))

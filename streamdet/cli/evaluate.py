@@ -123,9 +123,9 @@ def command(
 
     IPIX dwells and simulated files carry their labels. For others give --target-cell.
     """
-    from streamdet.training.evaluation import report
-    from streamdet.training.evaluation.evaluate import evaluate
-    from streamdet.training.evaluation.study import PAPERS, Study
+    from streamdet.evaluation import report
+    from streamdet.evaluation.evaluate import evaluate
+    from streamdet.evaluation.study import PAPERS, Study
 
     out = out or next(p for n in itertools.count(1) if not (p := Path(f"evaluation-{n}")).exists())
     presets = {out / name: PAPERS[name] for name in PAPERS} if paper == "both" else {}
@@ -146,7 +146,7 @@ def command(
 
 
 def _tidied(models: tuple[str, ...], rivals: Any, pols: Any, **others: Any) -> dict[str, Any]:
-    from streamdet.training.evaluation.study import RIVALS
+    from streamdet.evaluation.study import RIVALS
 
     rivals = {("all",): RIVALS, ("none",): ()}.get(rivals, rivals)
     pols = pols and tuple(tuple(dict.fromkeys(pol.upper() for pol in each)) for each in pols)

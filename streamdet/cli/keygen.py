@@ -9,7 +9,7 @@ import click
 @click.argument("name", type=click.Path(path_type=Path))
 def command(name: Path) -> None:
     """Make a CURVE key pair: NAME.key to hand out, and NAME.key_secret to keep."""
-    from streamdet.service.access import generate_keys
+    from streamdet.transport.access import generate_keys
 
     for path in generate_keys(name):
         click.echo(path)

@@ -10,7 +10,7 @@ from streamdet.cli._files import file_options, open_files
 from streamdet.cli._options import detector_options, given
 from streamdet.cli._service import flags
 from streamdet.errors import StreamdetError
-from streamdet.service.endpoints import DEFAULT_PUBLISH
+from streamdet.transport.endpoints import DEFAULT_PUBLISH
 
 if TYPE_CHECKING:
     from streamdet.recordings import Recording

@@ -37,7 +37,7 @@ def command(
     def play(requests: "Requests") -> None:
         from streamdet.cli._progress import progress
         from streamdet.service.replay import replay
-        from streamdet.service.sender import FeedSender
+        from streamdet.transport.sender import FeedSender
 
         recordings = open_files(files, hints)
         with FeedSender(**given(endpoint=feed, **access)) as sender:

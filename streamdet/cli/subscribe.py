@@ -32,7 +32,7 @@ def command(
     options = given(endpoint=publish, topics=topics or None, key=key, publish_key=publish_key)
 
     def follow(requests: "Requests") -> None:
-        from streamdet.service.subscriber import Subscriber
+        from streamdet.transport.subscriber import Subscriber
 
         end_s = time.monotonic() + (seconds or float("inf"))
         with Subscriber(**options) as subscriber:

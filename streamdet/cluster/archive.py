@@ -18,21 +18,22 @@ from streamdet.cluster.shards import (
     plan_shards,
     sample_detector,
 )
-from streamdet.detection.bundle import load_bundle
 from streamdet.detection.decisions import Decisions
-from streamdet.detection.messages import Clock
-from streamdet.detection.scan import Step
-from streamdet.detection.tracker import Tracker
+from streamdet.detection.offline import Step
 from streamdet.errors import StreamdetError
+from streamdet.pulses import Clock
 from streamdet.recordings import Recording
 from streamdet.recordings.opening import find_recordings, open_recording
 from streamdet.recordings.recording import chunk_pulses
+from streamdet.scorers.bundle import load_bundle
+from streamdet.states import State
+from streamdet.tracking.tracker import Tracker
 
 MAX_DECISIONS = 100_000_000  # in one file: they wait in memory, 22 bytes each, to be merged
 STEP_HOPS = 32
 
 Opener = Callable[[], Recording]
-_Scanned = list[tuple[int, Clock, Report]]  # for each block: its pulses, its time and its report
+_ShardSteps = list[tuple[int, Clock, Report]]  # for each block: its pulses, its time and its report
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,10 @@ def openers_of(paths: Iterable[Path], hints: Mapping[str, Any]) -> list[Opener]:
     return [partial(open_recording, path.absolute(), **hints) for path in find_recordings(paths)]
 
 
-def scan_files(
+def detect_files(
     client: Client, openers: Sequence[Opener], options: Mapping[str, Any]
 ) -> Iterator[Iterator[Step]]:
-    """For each file, the steps that `scan` gives in one process. `options` are the detector's.
+    """For each file, the steps that one process would give. `options` are the detector's.
 
     Workers call the openers, so they must see the same files. A file is cut in range only while
     there are more workers than files, since halos are work done twice.
@@ -61,12 +62,12 @@ def scan_files(
         recording = opener()
         _check_size(recording)
         layout, sample = recording.layout, sample_detector(recording.layout, options)
-        tracker = Tracker(layout, sample.observation_s, sample.tracker.zones)
+        tracker = Tracker(layout, sample.observation_s, options.get("zones", ()))
         plans.append((opener, plan_shards(layout.cells, sample.halo_cells, most), tracker))
     tasks = [_Task(opener, shard, options) for opener, shards, _ in plans for shard in shards]
-    scanned = cluster_map(client, _scan_shard, tasks)
+    shard_steps = cluster_map(client, _detect_shard, tasks)
     for _, shards, tracker in plans:
-        yield _steps(shards, list(islice(scanned, len(shards))), tracker)
+        yield _steps(shards, list(islice(shard_steps, len(shards))), tracker)
 
 
 def _check_size(recording: Recording) -> None:
@@ -78,20 +79,19 @@ def _check_size(recording: Recording) -> None:
         )
 
 
-def _scan_shard(task: _Task) -> _Scanned:
-    recording, detector, scanned = task.opener(), None, []
+def _detect_shard(task: _Task) -> _ShardSteps:
+    recording, detector, shard_steps = task.opener(), None, []
     layout = recording.layout
     for block in recording.blocks(min(STEP_HOPS * layout.hop_pulses, chunk_pulses(layout))):
         part = task.shard.cut(block)
         detector = detector or ShardDetector(task.shard, part.layout, task.options)
-        clock = Clock(block.first_pulse, block.time)
-        scanned.append((len(block.samples), clock, detector.push(part)))
-    return scanned
+        shard_steps.append((len(block.samples), block.clock, detector.push(part)))
+    return shard_steps
 
 
-def _steps(shards: list[Shard], scanned: list[_Scanned], tracker: Tracker) -> Iterator[Step]:
-    clock, state = Clock(), "warming up"
-    for parts in zip(*scanned, strict=True):
+def _steps(shards: list[Shard], shard_steps: list[_ShardSteps], tracker: Tracker) -> Iterator[Step]:
+    clock, state = Clock(), State.WARMING_UP
+    for parts in zip(*shard_steps, strict=True):
         pulses, clock, _ = parts[0]
         reports = [(shard, report) for shard, (*_, report) in zip(shards, parts, strict=True)]
         whole, tracks = merge(reports, tracker)

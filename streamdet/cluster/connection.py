@@ -14,7 +14,7 @@ from distributed import Client, Future, KilledWorker, LocalCluster
 
 from streamdet.errors import StreamdetError
 from streamdet.logs import configure_logs
-from streamdet.service.address import split_address
+from streamdet.transport.address import split_address
 
 LOOPBACK = "127.0.0.1"
 MAX_LOCAL_WORKERS = 256

@@ -5,22 +5,24 @@ import uuid
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from itertools import count
 
 import numpy as np
 import structlog
 
 from streamdet.cluster.connection import connect
-from streamdet.cluster.crew import Crew
-from streamdet.cluster.link import Link, LinkLost, Reply, Request
+from streamdet.cluster.link import Link, LinkLost, Order, Reply, Request
+from streamdet.cluster.pool import WorkerPool
 from streamdet.cluster.shards import Shard, merge, plan_shards, sample_detector
-from streamdet.detection.bundle import Bundle, load_bundle
-from streamdet.detection.track import Track
-from streamdet.detection.tracker import Tracker
 from streamdet.errors import StreamdetError
 from streamdet.pulses import POLARIZATIONS, UNKNOWN_POLARIZATION, Block, Layout
+from streamdet.scorers.bundle import Bundle, load_bundle
 from streamdet.service.engine import EngineState, Outcome
 from streamdet.service.settings import Settings
-from streamdet.service.status import BlindRange
+from streamdet.states import State
+from streamdet.tracking.track import Track
+from streamdet.tracking.tracker import Tracker
+from streamdet.transport.messages import BlindRange
 
 ANSWER_S = 10.0  # a worker that is alive but takes longer over one block is given up
 
@@ -28,7 +30,7 @@ log = structlog.get_logger()
 
 
 @dataclass
-class _Post:
+class _ShardJob:
     """A shard, and the worker that has it."""
 
     shard: Shard
@@ -62,19 +64,22 @@ class ClusterEngine:
         self._settings: Settings
         self._bundle: Bundle
         self._spectra: _Spectra
-        self._crew: Crew | None = None
+        self._pool: WorkerPool | None = None
         self._tracker: Tracker | None = None
-        self._posts: list[_Post] = []
-        self._state = "warming up"
+        self._track_ids = count(1)
+        self._jobs: list[_ShardJob] = []
+        self._state = State.WARMING_UP
         self._run = (0, 0)  # where the unbroken run of pulses began, and where it has got to
 
     def prepare(self, settings: Settings) -> Callable[[], None]:
         bundle = load_bundle(settings.model)
-        if self._crew is None:
-            self._crew = Crew(self._stack.enter_context(connect(self._address)), bundle, settings)
-            self._stack.callback(self._crew.close)
+        if self._pool is None:
+            self._pool = WorkerPool(
+                self._stack.enter_context(connect(self._address)), bundle, settings
+            )
+            self._stack.callback(self._pool.close)
             self._bundle = bundle
-            self._crew.muster()
+            self._pool.wait_for_all()
         elif bundle.manifest != self._bundle.manifest or (
             settings.changed(self._settings) & {"observation", "pol", "threads"}
         ):
@@ -89,17 +94,15 @@ class ClusterEngine:
             self._tracker.zones = settings.zone
 
     def start(self, layout: Layout) -> None:
-        assert self._crew is not None, "start before prepare"
-        self._dismiss()
+        assert self._pool is not None, "start before prepare"
+        self._release_workers()
         sample = sample_detector(
             layout, self._settings.detector_options() | {"model": self._bundle}
         )
-        shards = plan_shards(layout.cells, sample.halo_cells, self._crew.size)
-        self._posts, self._state = [_Post(shard) for shard in shards], "warming up"
+        shards = plan_shards(layout.cells, sample.halo_cells, self._pool.size)
+        self._jobs, self._state = [_ShardJob(shard) for shard in shards], State.WARMING_UP
         self._spectra, self._run = _Spectra(layout, sample.spectrum_db(0)), (0, 0)
-        next_id = 1 if self._tracker is None else self._tracker.next_id
-        self._tracker = Tracker(layout, sample.observation_s, self._settings.zone)
-        self._tracker.next_id = next_id
+        self._tracker = Tracker(layout, sample.observation_s, self._settings.zone, self._track_ids)
         log.info("sharding the range", shards=len(shards), halo_cells=sample.halo_cells)
 
     def push(self, block: Block) -> Outcome:
@@ -109,13 +112,13 @@ class ClusterEngine:
             self._run[0] if block.first_pulse == self._run[1] else block.first_pulse,
             block.end_pulse,
         )
-        self._staff()
-        asked = [post for post in self._posts if self._ask(post, block)]
+        self._assign_workers()
+        asked = [job for job in self._jobs if self._send(job, block)]
         deadline_s = time.monotonic() + ANSWER_S
-        replies = [(post.shard, reply) for post in asked if (reply := self._hear(post, deadline_s))]
+        replies = [(job.shard, reply) for job in asked if (reply := self._receive(job, deadline_s))]
         heard_s = time.perf_counter()
         whole, tracks = merge([(shard, reply.report) for shard, reply in replies], self._tracker)
-        if not any(post.link for post in self._posts):
+        if not any(job.link for job in self._jobs):
             tracks += self._tracker.end_all()  # or a display would show them for ever
         self._state = whole.state
         stage_s = max((r.stage_s for _, r in replies), key=lambda s: sum(s.values()), default={})
@@ -126,75 +129,77 @@ class ClusterEngine:
             self._spectra.watched.clear()  # the page now asks again for those that it still wants
         return Outcome(whole.decisions, tracks, stage_s, self._spectra)
 
-    def _staff(self) -> None:
+    def _assign_workers(self) -> None:
         """Give each shard that has no worker a free one, if there is any."""
-        assert self._crew is not None
-        self._crew.maintain()
-        for post in self._posts:
-            if post.link is not None and post.link.lost:
-                self._lose(post)
-            if post.link is None:
-                post.link, post.stream = self._crew.take(), ""
-                post.blind |= post.link is None
+        assert self._pool is not None
+        self._pool.maintain()
+        for job in self._jobs:
+            if job.link is not None and job.link.lost:
+                self._lose(job)
+            if job.link is None:
+                job.link, job.stream = self._pool.take(), ""
+                job.blind |= job.link is None
 
-    def _ask(self, post: _Post, block: Block) -> bool:
-        if post.link is None:
+    def _send(self, job: _ShardJob, block: Block) -> bool:
+        if job.link is None:
             return False
-        if not post.stream:
+        if not job.stream:
             # A newcomer starts where a hop starts, so that all shards decide at the same pulses.
             skipped = (self._run[0] - block.first_pulse) % block.layout.hop_pulses
             if skipped >= len(block.samples):
                 return False
-            block, post.stream = block.part(skipped), uuid.uuid4().hex
-        shard = post.shard
+            block, job.stream = block.part(skipped), uuid.uuid4().hex
+        shard = job.shard
         watched = [cell for cell in self._spectra.watched if shard.first <= cell < shard.stop]
         try:
-            request = Request(post.stream, shard, self._settings.pfa, watched, shard.cut(block))
-            post.link.send(request.frames())
+            request = Request(
+                job.stream, shard.cut(block), Order(shard, self._settings.pfa, watched)
+            )
+            job.link.send(request.frames())
         except LinkLost:
-            self._lose(post)
-        return post.link is not None
+            self._lose(job)
+        return job.link is not None
 
-    def _hear(self, post: _Post, deadline_s: float) -> Reply | None:
-        assert post.link is not None
+    def _receive(self, job: _ShardJob, deadline_s: float) -> Reply | None:
+        assert job.link is not None
         try:
-            post.reply = Reply.of(post.link.receive(deadline_s))
-            post.blind &= not len(post.reply.report.decisions)
+            job.reply = Reply.of(job.link.receive(deadline_s))
+            job.blind &= not len(job.reply.report.decisions)
         except LinkLost:
-            self._lose(post)
-        return post.reply
+            self._lose(job)
+        return job.reply
 
-    def _lose(self, post: _Post) -> None:
-        assert post.link is not None
-        post.link.close()
-        post.link, post.reply, post.blind = None, None, True
-        log.warning("lost a worker", first_cell=post.shard.first + 1, last_cell=post.shard.stop)
+    def _lose(self, job: _ShardJob) -> None:
+        assert job.link is not None
+        job.link.close()
+        job.link, job.reply, job.blind = None, None, True
+        log.warning("lost a worker", first_cell=job.shard.first + 1, last_cell=job.shard.stop)
 
     def end_tracks(self) -> list[Track]:
         return [] if self._tracker is None else self._tracker.end_all()
 
     def state(self) -> EngineState:
-        self._staff()  # also while no pulses come, or a worker that came back would not be greeted
-        replies = [post.reply for post in self._posts if post.reply]
+        self._assign_workers()  # also with no pulses, or a returning worker would not be greeted
+        replies = [job.reply for job in self._jobs if job.reply]
         rates = [reply.realised_pfa for reply in replies if reply.realised_pfa is not None]
         pols = {pol for reply in replies for pol in reply.live_pols}
-        blind = [post.shard for post in self._posts if post.blind]
+        blind = [job.shard for job in self._jobs if job.blind]
         return EngineState(
             self._bundle.name,
             self._settings.observation,
             self._settings.pfa,
-            "blind ranges" if blind else self._state,
+            State.BLIND_RANGES if blind else self._state,
             float(np.mean(rates)) if rates else None,
             tuple(pol for pol in (*POLARIZATIONS, UNKNOWN_POLARIZATION) if pol in pols),
             tuple(BlindRange.of(self._spectra.layout, s.first, s.stop) for s in blind),
         )
 
-    def _dismiss(self) -> None:
-        for post in self._posts:
-            if post.link is not None and self._crew is not None:
-                self._crew.give_back(post.link)
-        self._posts = []
+    def _release_workers(self) -> None:
+        for job in self._jobs:
+            if job.link is not None and self._pool is not None:
+                self._pool.give_back(job.link)
+        self._jobs = []
 
     def close(self) -> None:
-        self._dismiss()
+        self._release_workers()
         self._stack.close()

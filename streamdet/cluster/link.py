@@ -5,47 +5,48 @@ ends come from one install, which Dask requires anyway.
 """
 
 import time
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
-import msgpack
+import msgspec
 import numpy as np
 import zmq
 
 from streamdet.cluster.shards import Report, Shard
-from streamdet.detection.decisions import Decisions
 from streamdet.pulses import Block
-from streamdet.service import wire
+from streamdet.transport import wire
 
 HEARTBEAT_MS = 250
 SILENCE_MS = 1500  # under the default max-lag, so that a frozen worker costs the others no pulses
-_ARRAY = 1  # a msgpack extension type
 
 
 class LinkLost(Exception):
     """The other end died, froze or hung up."""
 
 
-@dataclass(frozen=True)
-class Request:
-    stream: str  # a new one starts a new detector
+class Order(msgspec.Struct):
+    """What a worker needs to know beside the pulses."""
+
     shard: Shard
     pfa: float
     watched: list[int]  # cells, by their index in the whole range, whose spectra the page wants
-    block: Block
-
-    def frames(self) -> list[bytes]:
-        header = {"shard": asdict(self.shard), "pfa": self.pfa, "watched": self.watched}
-        return [msgpack.packb(header), *wire.encode_block(self.stream, self.block)]
-
-    @classmethod
-    def of(cls, frames: list[bytes]) -> "Request":
-        header, (stream, block) = msgpack.unpackb(frames[0]), wire.decode_block(frames[1:])
-        return cls(stream, Shard(**header["shard"]), header["pfa"], header["watched"], block)
 
 
 @dataclass(frozen=True)
-class Reply:
+class Request:
+    stream: str  # a new one starts a new detector
+    block: Block
+    order: Order
+
+    def frames(self) -> list[bytes]:
+        return [msgspec.msgpack.encode(self.order), *wire.encode_block(self.stream, self.block)]
+
+    @classmethod
+    def of(cls, frames: list[bytes]) -> "Request":
+        return cls(*wire.decode_block(frames[1:]), msgspec.msgpack.decode(frames[0], type=Order))
+
+
+class Reply(msgspec.Struct):
     report: Report
     stage_s: dict[str, float]
     realised_pfa: float | None
@@ -53,25 +54,19 @@ class Reply:
     spectra_db: dict[int, np.ndarray]
 
     def frames(self) -> list[bytes]:
-        return [msgpack.packb(self, default=_plain)]
+        return [msgspec.msgpack.encode(self, enc_hook=_described)]
 
     @classmethod
     def of(cls, frames: list[bytes]) -> "Reply":
-        (decisions, *report), *rest = msgpack.unpackb(
-            frames[0], ext_hook=_array, use_list=False, strict_map_key=False
-        )
-        return cls(Report(Decisions(*decisions), *report), *rest)
+        return msgspec.msgpack.decode(frames[0], type=cls, dec_hook=_array)
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.ndarray):
-        described = value.dtype.str, value.shape, value.tobytes()
-        return msgpack.ExtType(_ARRAY, msgpack.packb(described))
-    return [getattr(value, field.name) for field in fields(value)]
+def _described(array: np.ndarray) -> tuple[str, tuple[int, ...], bytes]:
+    return array.dtype.str, array.shape, array.tobytes()
 
 
-def _array(_: int, packed: bytes) -> np.ndarray:
-    dtype, shape, data = msgpack.unpackb(packed)
+def _array(_: type, described: Any) -> np.ndarray:
+    dtype, shape, data = described
     return np.frombuffer(data, dtype).reshape(shape)
 
 

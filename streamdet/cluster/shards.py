@@ -1,21 +1,21 @@
 """Range shards: how a stream is cut up, one piece's detector, and how the pieces are joined."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from streamdet.detection.decisions import Decisions
+from streamdet.detection.decisions import PER_CELL, Decisions
 from streamdet.detection.detector import Detector
-from streamdet.detection.track import Track
-from streamdet.detection.tracker import Tracker
 from streamdet.pulses import Block, Layout
+from streamdet.states import State
+from streamdet.tracking.track import Track
+from streamdet.tracking.tracker import Tracker
 
 MIN_HALOS = 2  # a shard narrower than this many halos would mostly repeat its neighbours' work
 _SAMPLE_CELLS = 64
-_PER_CELL = [field.name for field in fields(Decisions)][2:]
 
 
 @dataclass(frozen=True)
@@ -55,18 +55,8 @@ class Report:
     """What one block gave in one shard's own cells."""
 
     decisions: Decisions
-    state: str
+    state: State
     turned: bool  # the antenna left its bearing, after these decisions
-
-
-class _TurnNote:
-    """Takes the place of a shard's tracker, to hear when the detector would end its tracks."""
-
-    heard = False
-
-    def end_all(self) -> list[Track]:
-        self.heard = True
-        return []
 
 
 class ShardDetector:
@@ -76,15 +66,13 @@ class ShardDetector:
         """`layout` is the shard's, as `Shard.cut` gives it."""
         self.detector = Detector(layout, **options, tracking=False)
         self._own = slice(shard.first - shard.low, shard.stop - shard.low)
-        self._turn = self.detector.tracker = _TurnNote()  # type: ignore[assignment]
 
     def push(self, block: Block) -> Report:
         """A block must be shorter than the warm-up, so that no decision follows a turn in it."""
-        detector, self._turn.heard = self.detector, False
-        detector.skip(block.first_pulse - detector.end_pulse)
-        decisions = detector.push(block.samples, block.azimuth_deg)
-        own = {name: getattr(decisions, name)[:, self._own].copy() for name in _PER_CELL}
-        return Report(replace(decisions, **own), detector.state, self._turn.heard)
+        detector, turns = self.detector, self.detector.turns
+        decisions = detector.push(block)
+        own = {name: getattr(decisions, name)[:, self._own].copy() for name in PER_CELL}
+        return Report(replace(decisions, **own), detector.state, detector.turns > turns)
 
 
 def merge(reports: Sequence[tuple[Shard, Report]], tracker: Tracker) -> tuple[Report, list[Track]]:
@@ -93,18 +81,18 @@ def merge(reports: Sequence[tuple[Shard, Report]], tracker: Tracker) -> tuple[Re
     parts = [none, *(report.decisions for _, report in reports)]
     end_pulse, first = np.unique(np.concatenate([p.end_pulse for p in parts]), return_index=True)
     shape = len(end_pulse), tracker.layout.cells
-    whole = {name: np.zeros(shape, getattr(none, name).dtype) for name in _PER_CELL}
+    whole = {name: np.zeros(shape, getattr(none, name).dtype) for name in PER_CELL}
     for shard, report in reports:
         rows = np.searchsorted(end_pulse, report.decisions.end_pulse)
         for name, array in whole.items():
             array[rows, shard.first : shard.stop] = getattr(report.decisions, name)
     azimuth_deg = np.concatenate([part.azimuth_deg for part in parts])[first]
-    decisions = Decisions(end_pulse, azimuth_deg, **whole)
+    decisions = Decisions(end_pulse=end_pulse, azimuth_deg=azimuth_deg, **whole)
     turned = any(report.turned for _, report in reports)
-    tracks = tracker.update(decisions) + (tracker.end_all() if turned else [])
+    tracks = tracker.update(decisions, turned)
     return Report(decisions, _overall({report.state for _, report in reports}), turned), tracks
 
 
-def _overall(states: set[str]) -> str:
-    ranked = ("antenna moving", "detecting", "warming up", "no live channel")
-    return next((state for state in ranked if state in states), "warming up")
+def _overall(states: set[State]) -> State:
+    ranked = (State.ANTENNA_MOVING, State.DETECTING, State.WARMING_UP, State.NO_LIVE_CHANNEL)
+    return next((state for state in ranked if state in states), State.WARMING_UP)

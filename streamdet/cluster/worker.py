@@ -10,7 +10,7 @@ from distributed.comm import get_address_host
 
 from streamdet.cluster.link import Link, LinkLost, Reply, Request
 from streamdet.cluster.shards import ShardDetector
-from streamdet.detection.bundle import Bundle
+from streamdet.scorers.bundle import Bundle
 from streamdet.service.local import rehearse
 from streamdet.service.settings import Settings
 
@@ -32,13 +32,15 @@ def _answer(link: Link, options: Mapping[str, Any]) -> None:
     stream = None
     while True:
         request = Request.of(link.receive())
-        shard = request.shard
+        shard = request.order.shard
         if request.stream != stream:
             stream, running = request.stream, ShardDetector(shard, request.block.layout, options)
         detector = running.detector
-        detector.pfa = request.pfa
+        detector.pfa = request.order.pfa
         report = running.push(request.block)
-        spectra_db = {cell: detector.spectrum_db(cell - shard.low) for cell in request.watched}
+        spectra_db = {
+            cell: detector.spectrum_db(cell - shard.low) for cell in request.order.watched
+        }
         reply = Reply(
             report, detector.stage_s, detector.realised_pfa, detector.live_pols, spectra_db
         )

@@ -1,1 +1,1 @@
-"""The detector, its model bundles, the threshold and the tracker."""
+"""The Detector, its stages and its threshold."""

@@ -17,20 +17,16 @@ class Antenna:
 
     def __init__(self, layout: Layout, window_hops: int) -> None:
         self._beamwidth_deg = layout.beamwidth_deg or ASSUMED_BEAMWIDTH_DEG
-        self._hop = np.full(layout.hop_pulses, np.nan)
         self._bearings: deque[float] = deque(maxlen=window_hops + 1)  # unwrapped
         self.azimuth_deg = math.nan
         self.moving = False
 
-    def take(self, azimuth_deg: np.ndarray | float, start: int, count: int) -> bool:
-        """Note `count` pulses from `start` in the hop. True if they end it away from the stare."""
-        self._hop[start : start + count] = azimuth_deg
-        if start + count < len(self._hop):
-            return False
-        known = self._hop[np.isfinite(self._hop)]
+    def stares(self, azimuth_deg: np.ndarray) -> bool:
+        """Take a hop's angles [pulse]. False if the bearing has moved within the window."""
+        known = azimuth_deg[np.isfinite(azimuth_deg)]
         if not len(known):
             self.azimuth_deg, self.moving = math.nan, False
-            return False
+            return True
         last = self._bearings[-1] if self._bearings else float(known[0])
         turns = _turn_deg(known, last)
         turns.sort()
@@ -41,4 +37,4 @@ class Antenna:
         edge = len(turns) // 8
         seen = (*self._bearings, last + turns[edge], last + turns[-1 - edge])
         self.moving = bool(max(seen) - min(seen) > self._beamwidth_deg)
-        return self.moving
+        return not self.moving

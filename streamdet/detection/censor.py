@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from streamdet.detection.calibration import RARITIES, through
 from streamdet.detection.relief import opening, plateau_cells
-from streamdet.features.jit import kernel
-from streamdet.features.references import References
+from streamdet.frontend.references import References
+from streamdet.jit import kernel
+from streamdet.scorers.calibration import RARITIES, piecewise_linear
 
 LEVEL, SPREAD, ACTIVITY = 0, 1, 2  # what is kept for each cell; ACTIVITY is the first of three
 LEVEL_HOPS, SPREAD_HOPS = 64.0, 32.0
@@ -71,7 +71,9 @@ def update_activity(
             own[SPREAD] = min(max(spread, MIN_SPREAD), MAX_SPREAD)
             own[LEVEL] += 4 * span / LEVEL_HOPS * ((score[cell] > own[LEVEL]) - 10 ** -RARITIES[0])
             as_calibrated = scores[0] + (score[cell] - sea[LEVEL]) * np.exp(-sea[SPREAD])
-            rarity = min(max(through(as_calibrated, scores, RARITIES), MIN_RARITY), MAX_RARITY)
+            rarity = min(
+                max(piecewise_linear(as_calibrated, scores, RARITIES), MIN_RARITY), MAX_RARITY
+            )
             for span_index in range(len(weights)):
                 at = ACTIVITY + span_index
                 own[at] += weights[span_index] * (rarity - MIN_RARITY - own[at])

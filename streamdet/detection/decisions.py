@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Decisions:
     """One row for each hop that was decided."""
 
@@ -27,11 +27,20 @@ class Decisions:
     def none(cls, cells: int) -> "Decisions":
         """No rows."""
         real, flag = np.empty((0, cells), np.float32), np.empty((0, cells), bool)
-        return cls(np.empty(0, np.int64), np.empty(0), real, real, flag, real, real, real, flag)
+        return cls(
+            end_pulse=np.empty(0, np.int64),
+            azimuth_deg=np.empty(0),
+            **{name: flag if name in ("detected", "live") else real for name in PER_CELL},
+        )
 
     @classmethod
     def join(cls, parts: Sequence["Decisions"]) -> "Decisions":
         """The rows of all the parts, in order."""
         if len(parts) == 1:
             return parts[0]
-        return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
+        return cls(
+            **{name: np.concatenate([vars(p)[name] for p in parts]) for name in vars(parts[0])}
+        )
+
+
+PER_CELL = tuple(f.name for f in fields(Decisions) if f.name not in ("end_pulse", "azimuth_deg"))

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from streamdet.detection.calibration import RARITIES
-from streamdet.features.jit import kernel
-from streamdet.features.references import References
+from streamdet.frontend.references import References
+from streamdet.jit import kernel
+from streamdet.scorers.calibration import RARITIES
 
 MEMORY_HOPS = 200.0
 

@@ -4,12 +4,12 @@ from collections import deque
 
 import numpy as np
 
-from streamdet.detection.calibration import RARITIES, through
 from streamdet.detection.censor import Censor
 from streamdet.detection.relief import Relief
-from streamdet.features.jit import kernel
-from streamdet.features.references import References, nearest_cells
+from streamdet.frontend.references import References, nearest_cells
+from streamdet.jit import kernel
 from streamdet.pulses import HOP_S
+from streamdet.scorers.calibration import RARITIES, piecewise_linear
 
 POOLED_CELLS = 17
 RUNGS = np.array([0.5, 1.0, 2.0, 3.0, 4.0, 5.0])  # rarities
@@ -109,11 +109,11 @@ def read_ladder(
 
     Between rungs the calibration gives the shape.
     """
-    calibrated = through(set_rarity, RARITIES, scores)
+    calibrated = piecewise_linear(set_rarity, RARITIES, scores)
     for cell in range(len(score)):
-        threshold[cell] = through(calibrated, rung_scores, levels[cell])
-        as_calibrated = through(np.float64(score[cell]), levels[cell], rung_scores)
-        rarity[cell] = max(through(as_calibrated, scores, RARITIES), 0.0)
+        threshold[cell] = piecewise_linear(calibrated, rung_scores, levels[cell])
+        as_calibrated = piecewise_linear(np.float64(score[cell]), levels[cell], rung_scores)
+        rarity[cell] = max(piecewise_linear(as_calibrated, scores, RARITIES), 0.0)
 
 
 @kernel

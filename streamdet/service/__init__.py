@@ -1,1 +1,1 @@
-"""The wire format, the feed, the publisher and the daemon."""
+"""The daemon: its loop, settings, reload and profiling."""

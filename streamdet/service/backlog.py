@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import structlog
 
-from streamdet.service.feed import Arrival
-from streamdet.service.status import Counters
+from streamdet.transport.feed import Arrival
+from streamdet.transport.messages import Counters
 
 log = structlog.get_logger()
 

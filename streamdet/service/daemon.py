@@ -3,30 +3,39 @@
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Self
 
 import structlog
 
-from streamdet.detection.messages import Clock, Message, detection_messages, track_message
-from streamdet.detection.track import Track
 from streamdet.errors import StreamdetError
+from streamdet.outputs.messages import detection_messages, track_message
+from streamdet.pulses import Clock
 from streamdet.service.backlog import Backlog
 from streamdet.service.engine import Engine, EngineState, Outcome
-from streamdet.service.feed import Arrival, Feed
 from streamdet.service.meter import Meter
 from streamdet.service.notify import Notifier
 from streamdet.service.outlets import Outlets
 from streamdet.service.process import Requests
 from streamdet.service.reload import Loader
 from streamdet.service.settings import Settings, spelled
-from streamdet.service.status import STATES, Counters, Status
+from streamdet.states import State
+from streamdet.tracking.track import Track
+from streamdet.transport.feed import Arrival, Feed
+from streamdet.transport.messages import Counters, Detection, Status
 
 log = structlog.get_logger()
 
 STATUS_EVERY_S = 1.0
 OVERLOAD_SHOWN_S = 3.0  # so that one skip is seen by whoever reads the status
 _IDLE_WAIT_S, _LOADING_WAIT_S = 0.25, 0.02
-_ALARMS = ("stale feed", "bad feed", "overloaded", "no live channel", "blind ranges")
+_ALARMS = (
+    State.STALE_FEED,
+    State.BAD_FEED,
+    State.OVERLOADED,
+    State.NO_LIVE_CHANNEL,
+    State.BLIND_RANGES,
+)
 
 
 class Daemon:
@@ -44,7 +53,7 @@ class Daemon:
         self._loader = Loader(engine, read_settings or (lambda: settings))
         self._meter, self._notifier = Meter(), Notifier()
         self._ready = False
-        self._said = "starting"
+        self._said = State.STARTING
         self._status_due_s = 0.0
         self._latest: Arrival | None = None  # the last block to leave the backlog
         self._epoch: int | None = None  # of the stream that the engine was started on
@@ -52,7 +61,7 @@ class Daemon:
         self._clock = Clock()
         with ExitStack() as stack:
             self.outlets = Outlets(settings, self._counters, stack)
-            self._feed = Feed(settings, self._counters)
+            self._feed = Feed(settings.feed_source(), self._counters)
             stack.callback(self._feed.close)
             stack.callback(engine.close)
             self._stack = stack.pop_all()
@@ -94,7 +103,7 @@ class Daemon:
             return
         outcome = self._engine.push(block)
         self._counters.pulses_processed += len(block.samples)
-        self._clock = Clock(block.first_pulse, block.time)
+        self._clock = block.clock
         self._publish(arrival, outcome)
 
     def _start_stream(self, arrival: Arrival) -> None:
@@ -124,12 +133,15 @@ class Daemon:
             self._counters.detections += len(detections)
             self.outlets.show(outcome)
 
-    def _send(self, arrival: Arrival, detections: list[Message], tracks: list[Track]) -> None:
+    def _send(self, arrival: Arrival, detections: list[Detection], tracks: list[Track]) -> None:
         if not (detections or tracks):
             return
         layout, sign = arrival.block.layout, self.settings.doppler_sign
         reports = [track_message(t, layout, self._clock, doppler_sign=sign) for t in tracks]
-        self.outlets.send([{**m, "stream": arrival.stream} for m in detections + reports])
+        messages = [*detections, *reports]
+        for message in messages:
+            message.stream = arrival.stream
+        self.outlets.send(messages)
 
     def _end_tracks(self) -> None:
         if self._latest is not None:
@@ -162,10 +174,10 @@ class Daemon:
         now_s, latest, settings = time.monotonic(), self._latest, self.settings
         due_s = self._status_due_s + STATUS_EVERY_S
         self._status_due_s = due_s if due_s > now_s else now_s + STATUS_EVERY_S
-        waiting = EngineState(settings.model, settings.observation, settings.pfa, "starting")
+        waiting = EngineState(settings.model, settings.observation, settings.pfa, State.STARTING)
         engine = self._engine.state() if self._ready else waiting
         state, cause = self._state(engine, now_s)
-        detail = STATES[state] + ("" if cause is None else f" Cause: {cause}.")
+        detail = state.sentence + ("" if cause is None else f" Cause: {cause}.")
         self._announce(state, detail)
         status = Status(
             **{**vars(engine), **self._meter.read(), "state": state},
@@ -176,31 +188,31 @@ class Daemon:
             feed_age_s=None if latest is None else round(now_s - latest.received_s, 3),
             lag_s=round(self._backlog.lag_s(now_s), 3),
             pulses_queued=self._backlog.pulses,
-            counters=self._counters,
+            counters=replace(self._counters),  # the page's thread reads it later
         )
-        self.outlets.send([{"type": "status", **status.message()}])
+        self.outlets.send([status])
 
-    def _state(self, engine: EngineState, now_s: float) -> tuple[str, str | None]:
+    def _state(self, engine: EngineState, now_s: float) -> tuple[State, str | None]:
         """The state, and its cause where there is more to say."""
         if not self._ready:
-            return "starting", None
+            return State.STARTING, None
         if not self._backlog and (trouble := self._feed.trouble(self.settings.stale_after)):
             return trouble
         if self._refusal is not None:
-            return "bad feed", self._refusal
+            return State.BAD_FEED, self._refusal
         skipped_s = self._backlog.skipped_s
         if skipped_s is not None and now_s - skipped_s < OVERLOAD_SHOWN_S:
-            return "overloaded", None
+            return State.OVERLOADED, None
         blind = ", ".join(map(str, engine.blind_ranges))
         return engine.state, f"nothing decides {blind}" if blind else None
 
-    def _announce(self, state: str, detail: str) -> None:
+    def _announce(self, state: State, detail: str) -> None:
         if state == self._said:
             return
         self._said = state
-        (log.warning if state in _ALARMS else log.info)(state, detail=detail)
+        (log.warning if state in _ALARMS else log.info)(state.value, detail=detail)
         self._notifier.send(f"STATUS={detail}")
-        if state in ("stale feed", "bad feed"):
+        if state in (State.STALE_FEED, State.BAD_FEED):
             self._end_tracks()  # or a display would show them for ever
 
     def __enter__(self) -> Self:

@@ -6,15 +6,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from streamdet.detection.messages import Message
 from streamdet.pulses import POLARIZATIONS, Layout
 from streamdet.service.daemon import Daemon
 from streamdet.service.local import LocalEngine
 from streamdet.service.process import Requests, in_background
 from streamdet.service.replay import replay
-from streamdet.service.sender import FeedSender
 from streamdet.service.settings import load_settings
-from streamdet.service.subscriber import Subscriber
+from streamdet.states import State
+from streamdet.transport.messages import PlainMessage
+from streamdet.transport.sender import FeedSender
+from streamdet.transport.subscriber import Subscriber
 
 ANY_PORT = "127.0.0.1:0"
 LAYOUT = Layout(1000.0, 14, POLARIZATIONS, 2574.0, 15.0, 9.39e9, 0.9)
@@ -29,7 +30,7 @@ class Demo:
 
     page_url: str | None
     publish: str
-    messages: Iterator[Message]
+    messages: Iterator[PlainMessage]
 
 
 @contextmanager
@@ -63,7 +64,9 @@ def _radar(sender: FeedSender, requests: Requests, seconds: float | None, speed:
     replay([scene], sender, requests.stop, speed=speed, loop=seconds is None)
 
 
-def _messages(subscriber: Subscriber, sender: FeedSender, jobs: list[Future]) -> Iterator[Message]:
+def _messages(
+    subscriber: Subscriber, sender: FeedSender, jobs: list[Future]
+) -> Iterator[PlainMessage]:
     """Until the daemon stops, or the radar has ended and the daemon has caught up."""
     daemon, radar = jobs
     while not daemon.done():
@@ -76,5 +79,5 @@ def _messages(subscriber: Subscriber, sender: FeedSender, jobs: list[Future]) ->
     daemon.result()
 
 
-def _caught_up(status: Message, sender: FeedSender) -> bool:
-    return status["end_pulse"] == sender.next_pulse or status["state"] == "stale feed"
+def _caught_up(status: PlainMessage, sender: FeedSender) -> bool:
+    return status["end_pulse"] == sender.next_pulse or status["state"] == State.STALE_FEED

@@ -4,22 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
-import numpy as np
-
 from streamdet.detection.decisions import Decisions
-from streamdet.detection.track import Track
 from streamdet.pulses import Block, Layout
 from streamdet.service.settings import Settings
-from streamdet.service.status import BlindRange
-
-
-class Spectra(Protocol):
-    """What the page asks of a detector."""
-
-    layout: Layout
-
-    def spectrum_db(self, cell_index: int) -> np.ndarray:
-        """A cell's latest Doppler spectrum."""
+from streamdet.states import State
+from streamdet.tracking.track import Track
+from streamdet.transport.messages import BlindRange
+from streamdet.web.history import Spectra
 
 
 @dataclass(frozen=True)
@@ -39,7 +30,7 @@ class EngineState:
     model: str
     observation_s: float
     pfa: float
-    state: str = "warming up"
+    state: State = State.WARMING_UP
     realised_pfa: float | None = None
     live_pols: tuple[str, ...] = ()
     blind_ranges: tuple[BlindRange, ...] = ()

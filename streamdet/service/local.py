@@ -1,21 +1,25 @@
 """The engine that runs one Detector in the daemon's own process."""
 
 from collections.abc import Callable
+from itertools import count
+from time import perf_counter
 from typing import TYPE_CHECKING
 
 import numpy as np
 import structlog
 
-from streamdet.detection.bundle import Bundle, load_bundle
 from streamdet.detection.decisions import Decisions
-from streamdet.detection.track import Track
 from streamdet.logs import silenced
 from streamdet.pulses import Block, Layout
+from streamdet.scorers.bundle import Bundle, load_bundle
 from streamdet.service.engine import EngineState, Outcome
 from streamdet.service.settings import Settings
+from streamdet.states import State
+from streamdet.tracking.track import Track
 
 if TYPE_CHECKING:
     from streamdet.detection.detector import Detector
+    from streamdet.tracking.tracker import Tracker
 
 log = structlog.get_logger()
 
@@ -23,14 +27,18 @@ _REHEARSAL_HOPS = 400  # a bound: it stops at the first decision
 
 
 class LocalEngine:
-    """A new model warms up beside the old one and then takes over, so no decision is missed."""
+    """A new model warms up beside the old one and then takes over, so no decision is missed.
+
+    The tracker stands apart from both, so tracks keep their ids through the change.
+    """
 
     def __init__(self) -> None:
         self._settings: Settings
         self._bundle: Bundle
         self._detector: Detector | None = None
         self._successor: Detector | None = None
-        self._next_track_id = 1
+        self._tracker: Tracker | None = None
+        self._track_ids = count(1)
 
     def prepare(self, settings: Settings) -> Callable[[], None]:
         bundle = load_bundle(settings.model)
@@ -43,48 +51,57 @@ class LocalEngine:
             if changed or bundle.manifest != self._bundle.manifest:
                 self._successor = _detector(detector.layout, bundle, settings)
             for running in (detector, self._successor or detector):
-                running.pfa, running.tracker.zones = settings.pfa, settings.zone
+                running.pfa = settings.pfa
+        if self._tracker is not None:
+            self._tracker.zones = settings.zone
         self._settings, self._bundle = settings, bundle
 
     def start(self, layout: Layout) -> None:
-        if self._detector is not None:
-            self._next_track_id = self._detector.tracker.next_id
-        self._detector = self._successor = None  # freed before the next one is allocated
+        self._detector = self._successor = self._tracker = (
+            None  # freed before the next one is allocated
+        )
         self._detector = _detector(layout, self._bundle, self._settings)
-        self._detector.tracker.next_id = self._next_track_id
+        self._start_tracker(self._detector)
 
     def push(self, block: Block) -> Outcome:
-        detector = self._detector
-        assert detector is not None, "push before start"
-        decisions = _push(detector, block)
-        tracks = detector.take_tracks()
+        detector, tracker = self._detector, self._tracker
+        if detector is None or tracker is None:
+            raise AssertionError("push before start")
+        turns = detector.turns
+        decisions = detector.push(block)
+        began_s = perf_counter()
+        tracks = tracker.update(decisions, turned=detector.turns > turns)
+        stage_s = {**detector.stage_s, "track": perf_counter() - began_s}
         if self._successor is not None and self._warm_up(self._successor, block, decisions):
             tracks += self._hand_over(detector, self._successor)
-        return Outcome(decisions, tracks, detector.stage_s, detector)
+        return Outcome(decisions, tracks, stage_s, detector)
+
+    def _start_tracker(self, detector: "Detector") -> None:
+        from streamdet.tracking.tracker import Tracker
+
+        zones = self._settings.zone
+        self._tracker = Tracker(detector.layout, detector.observation_s, zones, self._track_ids)
 
     def _warm_up(self, successor: "Detector", block: Block, decisions: Decisions) -> bool:
         """Whether the successor is ready to take over."""
         if successor.end_pulse == 0 and len(decisions):
             # It joins where a hop ends, so that both decide at the same pulses.
             block = block.part(int(decisions.end_pulse[-1]) - block.first_pulse)
-        elif successor.end_pulse == 0 and self.state().state == "detecting":
+        elif successor.end_pulse == 0 and self.state().state == State.DETECTING:
             return False
-        return len(_push(successor, block)) > 0 or self.state().state != "detecting"
+        return len(successor.push(block)) > 0 or self.state().state != State.DETECTING
 
     def _hand_over(self, old: "Detector", new: "Detector") -> list[Track]:
-        new.take_tracks()
         ended = []
-        if new.observation_s == old.observation_s:
-            new.tracker = old.tracker
-        else:
-            ended = old.take_tracks(end=True)
-            new.tracker.next_id = old.tracker.next_id
+        if new.observation_s != old.observation_s:
+            ended = self.end_tracks()
+            self._start_tracker(new)
         self._detector, self._successor = new, None
         log.info("the new model took over", model=new.bundle.name, end_pulse=new.end_pulse)
         return ended
 
     def end_tracks(self) -> list[Track]:
-        return [] if self._detector is None else self._detector.take_tracks(end=True)
+        return [] if self._tracker is None else self._tracker.end_all()
 
     def state(self) -> EngineState:
         if (detector := self._detector) is None:
@@ -108,7 +125,7 @@ def rehearse(bundle: Bundle, settings: Settings) -> None:
     # Numba compiles again for a lone channel, whose windows happen to be contiguous.
     for layout in (Layout(1000.0, 10, pols), Layout(1000.0, 1, settings.pol or ("HH",))):
         with silenced():  # what a detector says of this layout is not news about the radar
-            _first_decision(_detector(layout, bundle, settings))
+            _first_decision(_detector(layout, bundle, settings, tracking=True))
 
 
 def _first_decision(detector: "Detector") -> None:
@@ -119,14 +136,11 @@ def _first_decision(detector: "Detector") -> None:
             return
 
 
-def _detector(layout: Layout, bundle: Bundle, settings: Settings) -> "Detector":
+def _detector(
+    layout: Layout, bundle: Bundle, settings: Settings, tracking: bool = False
+) -> "Detector":
     from streamdet.detection.detector import Detector  # Numba loads slowly, so not on the loop
 
     options = settings.detector_options()
     options["model"] = bundle
-    return Detector(layout, **options)
-
-
-def _push(detector: "Detector", block: Block) -> Decisions:
-    detector.skip(block.first_pulse - detector.end_pulse)
-    return detector.push(block.samples, block.azimuth_deg)
+    return Detector(layout, **options, tracking=tracking)

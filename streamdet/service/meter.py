@@ -6,7 +6,7 @@ from typing import Any
 
 import psutil
 
-from streamdet.service.status import HopTimings
+from streamdet.transport.messages import HopTimings
 
 _MOST_HOPS = 1000  # in one status; only a feed 64 times faster than real time has more
 

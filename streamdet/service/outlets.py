@@ -1,21 +1,21 @@
 """Everywhere that messages go: subscribers, the page, the detection log and plotters."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 import structlog
 
-from streamdet.detection.messages import Message
-from streamdet.service.access import read_token, require_protection
-from streamdet.service.detection_log import DetectionLog
+from streamdet.outputs.detection_log import DetectionLog
+from streamdet.outputs.publisher import Publisher
 from streamdet.service.engine import Outcome
-from streamdet.service.publisher import Publisher
 from streamdet.service.settings import Settings
-from streamdet.service.status import Counters
+from streamdet.transport.access import read_token, require_protection
+from streamdet.transport.messages import Counters, Message, Sighting, TrackReport
 
 if TYPE_CHECKING:
-    from streamdet.service.monitor import Monitor
-    from streamdet.service.plotters import Plotter
+    from streamdet.outputs.plotters import Plotter
+    from streamdet.web.monitor import Monitor
 
 log = structlog.get_logger()
 
@@ -43,15 +43,16 @@ class Outlets:
         self.endpoint = self._publisher.endpoint
         self.page_url = None if self._monitor is None else self._monitor.url
 
-    def send(self, messages: list[Message]) -> None:
+    def send(self, messages: Sequence[Message]) -> None:
         """Subscribers get them all first, so that the other outlets add no latency."""
-        for message in [self._publisher.send(message) for message in messages]:
-            topic = message["type"]
+        for message in messages:
+            self._publisher.send(message)
+        for message in messages:
             if self._monitor is not None:
-                self._monitor.message(topic, message)
-            if topic != "status" and self._log is not None:
+                self._monitor.message(message)
+            if isinstance(message, Sighting) and self._log is not None:
                 self._write(self._log, message)
-            if topic == "track":
+            if isinstance(message, TrackReport):
                 self._plot(message)
 
     def show(self, outcome: Outcome) -> None:
@@ -66,7 +67,7 @@ class Outlets:
             self._counters.output_errors += 1
             log.error("cannot write the detection log", cause=str(error))
 
-    def _plot(self, track: Message) -> None:
+    def _plot(self, track: TrackReport) -> None:
         for plotter in self._plotters:
             before = plotter.dropped
             plotter.send(track)
@@ -78,7 +79,7 @@ def _monitor(settings: Settings) -> "Monitor | None":
         return None
     token = None if settings.token_file is None else read_token(settings.token_file)
     require_protection(settings.http, token is not None, settings.allow_insecure, "token-file")
-    from streamdet.service.monitor import Monitor
+    from streamdet.web.monitor import Monitor
 
     return Monitor(settings.http, token)
 
@@ -86,7 +87,7 @@ def _monitor(settings: Settings) -> "Monitor | None":
 def _plotters(settings: Settings) -> "list[Plotter]":
     if settings.nmea is None and settings.asterix is None:
         return []
-    from streamdet.service.plotters import AsterixPlotter, NmeaPlotter
+    from streamdet.outputs.plotters import AsterixPlotter, NmeaPlotter
 
     plotters: list[Plotter] = []
     if settings.nmea is not None:

@@ -11,9 +11,9 @@ from pathlib import Path
 import structlog
 
 from streamdet.recordings.sigmf import SigmfWriter
-from streamdet.service.feed import Arrival, Feed
 from streamdet.service.settings import Settings
-from streamdet.service.status import Counters
+from streamdet.transport.feed import Arrival, Feed
+from streamdet.transport.messages import Counters
 
 log = structlog.get_logger()
 
@@ -28,7 +28,7 @@ def record(
     counters = Counters()
     writer = SigmfWriter(out)  # now, so that a bad path is refused before any wait
     later_paths = _numbered(writer.path)
-    with closing(writer), closing(Feed(settings, counters)) as feed:
+    with closing(writer), closing(Feed(settings.feed_source(), counters)) as feed:
         feed.connect()
         log.info("recording", feed=settings.feed, to=str(writer.path))
         for _, arrivals in groupby(_arrivals(feed, stop, seconds), lambda arrival: arrival.epoch):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import structlog
 
 from streamdet.service.notify import Notifier
-from streamdet.service.sender import FeedSender, Pace
+from streamdet.transport.sender import FeedSender, Pace
 
 if TYPE_CHECKING:
     from streamdet.recordings import Recording

@@ -17,12 +17,13 @@ from pydantic import (
     model_validator,
 )
 
-from streamdet.detection.choices import check_pfa, observation_hops
+from streamdet.detection.choices import check_observation, check_pfa
 from streamdet.detection.zones import Zone
 from streamdet.errors import StreamdetError
-from streamdet.pulses import HOP_S, POLARIZATIONS, UNKNOWN_POLARIZATION, Layout, pol_names
-from streamdet.service.address import split_address
-from streamdet.service.endpoints import DEFAULT_FEED, DEFAULT_PUBLISH, checked_endpoint
+from streamdet.pulses import POLARIZATIONS, UNKNOWN_POLARIZATION, Layout, pol_names
+from streamdet.transport.address import split_address
+from streamdet.transport.endpoints import DEFAULT_FEED, DEFAULT_PUBLISH, checked_endpoint
+from streamdet.transport.feed import FeedFormat, FeedSource
 
 # What SIGHUP may change. The rest belongs to open sockets and files.
 RELOADABLE = frozenset(
@@ -37,10 +38,6 @@ def _polarizations(value: Any) -> tuple[str, ...]:
     if not names or not set(names) <= set(POLARIZATIONS):
         raise ValueError(f"must be among {', '.join(POLARIZATIONS)}, not {value!r:.60}")
     return names
-
-
-def _observation(seconds: float) -> float:
-    return round(observation_hops(seconds) * HOP_S, 3)
 
 
 def _address(value: Any) -> str:
@@ -60,14 +57,14 @@ class Settings(BaseModel):
 
     model: str = "default"
     pfa: Annotated[float, AfterValidator(check_pfa)] = 1e-3
-    observation: Annotated[float, AfterValidator(_observation)] = 0.512
+    observation: Annotated[float, AfterValidator(check_observation)] = 0.512
     pol: Polarizations | None = None
     threads: int = Field(1, ge=1, le=256)
     cluster: str | None = None
     zone: tuple[Zone, ...] = ()
 
     feed: Endpoint = DEFAULT_FEED
-    feed_format: Literal["streamdet", "gnuradio-pub", "gnuradio-push"] = "streamdet"
+    feed_format: FeedFormat = "streamdet"
     stale_after: float = Field(2.0, ge=0.1, le=3600)
     max_lag: float = Field(2.0, ge=0.05, le=600)
 
@@ -139,6 +136,17 @@ class Settings(BaseModel):
             if value is not None and getattr(layout, name) is None
         }
         return replace(layout, **added) if added else layout
+
+    def feed_source(self) -> FeedSource:
+        return FeedSource(
+            endpoint=self.feed,
+            format=self.feed_format,
+            layout=self.stated_layout(),
+            complete=self.complete,
+            azimuth_deg=self.azimuth,
+            key=self.key,
+            feed_key=self.feed_key,
+        )
 
     def detector_options(self) -> dict[str, Any]:
         """The keywords that make a `Detector` with these settings."""

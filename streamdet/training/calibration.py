@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from streamdet.detection.bundle import Bundle
-from streamdet.detection.calibration import calibration_table
+from streamdet.detection.bearing import WARM_UP_HOPS
 from streamdet.detection.decisions import Decisions
-from streamdet.detection.detector import WARM_UP_HOPS, Detector
+from streamdet.detection.detector import Detector
 from streamdet.errors import StreamdetError
 from streamdet.pulses import ASSUMED_CARRIER_HZ, Layout
+from streamdet.scorers.bundle import Bundle
+from streamdet.scorers.calibration import calibration_table
 from streamdet.training.scenes import CLUTTER, Scene
 from streamdet.training.work import Map, run_all
 
@@ -24,11 +25,7 @@ ENOUGH_S = 150.0  # of 14 cells, for one observation: about 30 scores beyond 1e-
 def decide(scene: Scene, bundle: Bundle, observation_s: float, **options: Any) -> Decisions:
     """The decisions that a live radar would have got from the scene."""
     detector = _detector(scene.layout, bundle, observation_s, **options)
-    parts = [Decisions.none(scene.layout.cells)]
-    for block in scene.blocks():
-        detector.skip(block.first_pulse - detector.end_pulse)
-        parts.append(detector.push(block.samples, block.azimuth_deg))
-    return Decisions.join(parts)
+    return Decisions.join([Decisions.none(scene.layout.cells), *map(detector.push, scene.blocks())])
 
 
 def calibrate(

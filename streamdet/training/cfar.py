@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from streamdet.detection.bundle import Bundle
+from streamdet.scorers.bundle import Bundle
 from streamdet.training.scenes import Scene
 from streamdet.training.work import Map
 

@@ -6,10 +6,9 @@ from importlib import import_module
 from importlib.metadata import version
 from typing import Any
 
-from streamdet.detection.bundle import KINDS, Bundle, check_destination, save_bundle
-from streamdet.detection.choices import observation_hops
+from streamdet.detection.choices import check_observation
 from streamdet.errors import StreamdetError
-from streamdet.pulses import HOP_S
+from streamdet.scorers.bundle import KINDS, Bundle, check_destination, save_bundle
 from streamdet.training.calibration import calibrate, check_enough
 from streamdet.training.scenes import Scene
 from streamdet.training.work import Map
@@ -37,7 +36,7 @@ def train(
     """
     if recipe not in KINDS:
         raise StreamdetError(f"the recipe must be one of {', '.join(KINDS)}, not {recipe!r}")
-    observation_s = round(observation_hops(observation_s) * HOP_S, 3)
+    observation_s = check_observation(observation_s)
     check_destination(out_dir)
     if held_out is None:
         scenes, held_out = hold_out(scenes)

@@ -5,7 +5,6 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 import uuid
 from contextlib import closing, suppress
 from pathlib import Path
@@ -16,9 +15,8 @@ import zmq
 
 import streamdet
 from streamdet import FeedSender
-from streamdet.detection.bundle import SHIPPED
-from streamdet.service.publisher import Publisher
-from streamdet.service.sender import Pace
+from streamdet.outputs.publisher import Publisher
+from streamdet.scorers.bundle import SHIPPED
 from tests.service.rig import (
     ANY_PORT,
     MODELS,
@@ -208,22 +206,6 @@ assert not heavy & set(sys.modules), heavy & set(sys.modules)
     assert done.returncode == 0, done.stderr
 
 
-def test_no_thread_spins_between_hops_or_with_no_feed(tmp_path, radar):
-    def cores_used(wait):
-        before, began_s = sum(process.cpu_times()[:2]), time.monotonic()
-        wait()
-        return (sum(process.cpu_times()[:2]) - before) / (time.monotonic() - began_s)
-
-    stream = blocks(6400)
-    with service(tmp_path, radar.endpoint, "--http", ANY_PORT) as daemon:
-        process = psutil.Process(daemon.process.pid)
-        send(radar, stream[:50])
-        daemon.heard.status(decisions=1)
-        assert cores_used(lambda: send(radar, Pace()(stream[50:]))) < 0.4
-        daemon.heard.status(pulses_processed=6400)
-        assert cores_used(lambda: time.sleep(3)) < 0.03
-
-
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
@@ -274,8 +256,8 @@ def test_systemd_accepts_the_units(tmp_path, unit):
 
 
 def test_a_short_soak_balances():
-    command = [sys.executable, ROOT / "tools/soak.py", "--hours", "0.1"]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=600)
+    command = [sys.executable, "-m", "tools.benchmark.soak", "--hours", "0.1"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600, cwd=ROOT)
     report = json.loads(done.stdout)
     assert all(report["checks"].values()), report
     assert report["counted"]["gaps"] > 0 < report["counted"]["messages_malformed"]

@@ -60,7 +60,7 @@ def test_the_other_shard_carries_on_and_a_new_worker_takes_over(cluster, ending)
         assert not live[-1, blind.first_cell - 1 : blind.last_cell].any()
         workers.pop().kill()
         workers.append(hire())
-        wait_until(lambda: engine.state() and all(post.link for post in engine._posts))
+        wait_until(lambda: engine.state() and all(job.link for job in engine._jobs))
         after, live = push(52)  # 2.6 s: a warm-up
         assert engine.state().blind_ranges == ()
     assert live[-1].all()

@@ -10,9 +10,9 @@ from streamdet.cluster.link import Reply
 from streamdet.cluster.shards import ShardDetector, merge, plan_shards, sample_detector
 from streamdet.detection.decisions import Decisions
 from streamdet.detection.detector import Detector
-from streamdet.detection.scan import scan
-from streamdet.detection.tracker import Tracker
+from streamdet.detection.offline import detect_blocks
 from streamdet.recordings.simulator import Sea, simulate
+from streamdet.tracking.tracker import Tracker
 from tests.cluster.rig import LAYOUT, crossing
 from tests.service.rig import MODELS
 
@@ -33,7 +33,7 @@ def sharded(blocks, count, **options):
 
 
 def assert_as_one_process(blocks, count, **options):
-    steps = list(scan(blocks, Detector(blocks[0].layout, **options)))
+    steps = list(detect_blocks(blocks, Detector(blocks[0].layout, **options)))
     expected = Decisions.join([step.decisions for step in steps])
     found, tracks = sharded(blocks, count, **options)
     assert expected.detected.any()

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from streamdet import Decisions, Detector, Layout, StreamdetError
-from streamdet.detection.bundle import KINDS
+from streamdet import Block, Decisions, Detector, Layout, StreamdetError
 from streamdet.recordings.simulator import Sea, Target, simulate
-from tests.features.naive_front import noise, tone
+from streamdet.scorers.bundle import KINDS
+from tests.frontend.naive_front import noise, tone
 
 LAYOUT = Layout(1000.0, 14, ("HH", "VV"), 2574.0, 15.0, 9.39e9)
 every_model = pytest.mark.parametrize("model", KINDS)
@@ -171,3 +171,13 @@ def test_a_wrong_setting_names_itself(options, cause):
 def test_wrong_samples_are_refused(samples, cause):
     with pytest.raises(StreamdetError, match=cause):
         Detector(LAYOUT, "cfar").push(samples)
+
+
+def test_a_block_carries_its_own_gap_and_bearing():
+    x, by_hand, by_block = sea(), Detector(LAYOUT, "cfar"), Detector(LAYOUT, "cfar")
+    by_hand.skip(1000)
+    found = by_block.push(Block(LAYOUT, x, 1000, azimuth_deg=np.full(len(x), 12.0)))
+    assert_same(found, by_hand.push(x))
+    assert set(found.azimuth_deg) == {12}
+    with pytest.raises(StreamdetError, match="backwards"):
+        by_block.push(Block(LAYOUT, x, 0))

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from streamdet import Detector, Layout
-from streamdet.detection.bundle import KINDS
 from streamdet.recordings.simulator import Sea, simulate
+from streamdet.scorers.bundle import KINDS
 
 LAYOUT = Layout(1000.0, 14, ("HH",), spacing_m=15.0, carrier_hz=9.39e9)
 PFA = 1e-2

@@ -3,10 +3,12 @@ import pytest
 from scipy.ndimage import uniform_filter1d
 
 from streamdet import Layout
-from streamdet.detection.calibration import calibrated_scores, calibration_table
 from streamdet.detection.threshold import Threshold
-from streamdet.features.references import References
+from streamdet.frontend.references import References
+from streamdet.scorers.calibration import calibrated_scores, calibration_table
 from tests.detection import naive_threshold
+
+pytestmark = pytest.mark.kernels
 
 HOPS_30_S = 470
 

@@ -12,8 +12,9 @@ from pathlib import Path
 import numpy as np
 
 from streamdet import Block, Detector, FeedSender, Layout, Subscriber
-from streamdet.detection.bundle import SHIPPED
-from streamdet.detection.scan import scan
+from streamdet.detection.offline import detect_blocks
+from streamdet.outputs.messages import step_messages
+from streamdet.scorers.bundle import SHIPPED
 from streamdet.service.daemon import Daemon
 from streamdet.service.local import LocalEngine
 from streamdet.service.process import Requests, in_background
@@ -44,8 +45,8 @@ def blocks(pulses, first_pulse=0, layout=LAYOUT, size=64):
 def offline(stream, topic="detection", **options):
     """The messages that a detector gives for these blocks, with no daemon."""
     layout = stream[0].layout
-    steps = scan(stream, Detector(layout, **{"model": "cfar", "pfa": 1e-2, **options}))
-    return essence([message for step in steps for message in step.messages(layout)], topic)
+    steps = detect_blocks(stream, Detector(layout, **{"model": "cfar", "pfa": 1e-2, **options}))
+    return essence([m.plain() for step in steps for m in step_messages(step, layout)], topic)
 
 
 def essence(messages, topic="detection"):

@@ -1,6 +1,6 @@
 from streamdet.service import backlog
-from streamdet.service.feed import Arrival
-from streamdet.service.status import Counters
+from streamdet.transport.feed import Arrival
+from streamdet.transport.messages import Counters
 from tests.service.rig import blocks
 
 

@@ -13,9 +13,12 @@ import pytest
 import zmq
 
 from streamdet import Block, FeedSender, Layout, Subscriber
-from streamdet.service import daemon, wire
+from streamdet.outputs.publisher import Publisher
+from streamdet.service import daemon
 from streamdet.service.local import LocalEngine
-from streamdet.service.publisher import Publisher
+from streamdet.states import State
+from streamdet.transport import wire
+from streamdet.transport.messages import Status
 from tests.service.rig import (
     ANY_PORT,
     LAYOUT,
@@ -263,16 +266,20 @@ def test_a_subscriber_recovers_from_a_frozen_link_and_sees_what_it_lost():
 
 
 def test_a_subscriber_that_stops_reading_loses_only_its_own_messages():
+    def send():
+        message = Status(0, 0, State.DETECTING, "x" * 2000, "cfar", 0.512, 1e-3)
+        publisher.send(message)
+        return message.seq
+
     publisher = Publisher(ANY_PORT)
     with Subscriber(publisher.endpoint) as stalled, Subscriber(publisher.endpoint) as keen:
         for subscriber in (stalled, keen):
-            wait_until(lambda s=subscriber: publisher.send({"type": "status"}) and s.receive(0.05))
+            wait_until(lambda s=subscriber: send() and s.receive(0.05))
         for _ in range(30):
-            for _ in range(500):
-                last = publisher.send({"type": "detection", "padding": "x" * 2000})
-            while keen.receive(PATIENCE_S) != last:
+            last = max(send() for _ in range(500))
+            while keen.receive(PATIENCE_S)["seq"] != last:
                 pass
-        wait_until(lambda: publisher.send({"type": "detection"}) and drained(stalled).lost)
+        wait_until(lambda: send() and drained(stalled).lost)
     publisher.close()
     assert keen.lost == 0
 

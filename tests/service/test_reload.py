@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from streamdet.detection.bundle import SHIPPED
+from streamdet.scorers.bundle import SHIPPED
 from streamdet.service import daemon
 from tests.service.rig import MODELS, TARGET_CELL, blocks, offline, running
 
@@ -63,7 +63,7 @@ def test_a_new_observation_ends_the_old_track_and_numbers_the_next(config):
 def test_a_new_zone_silences_its_cells(config):
     heard, _ = reloaded_midway(config, CFAR + "[[zone]]\nrange-m = [950, 1000]")
     late = [track for track in heard.of("track") if track["end_pulse"] > 9500]
-    assert heard.of("track")
+    assert len(late) >= 3
     assert all(track["unseen_s"] > 1 for track in late)
 
 

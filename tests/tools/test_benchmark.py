@@ -5,10 +5,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from streamdet.features.cohen import CohenColumns, smoothed_wigner
-from streamdet.features.front import FrontEnd
-from streamdet.features.six import SixFeatures
-from streamdet.features.whitened import Painter
+from streamdet.frontend.front import FrontEnd
+from streamdet.scorers.cascade.features import SixFeatures
+from streamdet.scorers.cohen import CohenColumns, smoothed_wigner
+from streamdet.scorers.default.images import ImageMaker
+from tests.frontend.naive_front import follow
 from tools.benchmark import plain
 from tools.benchmark.bench import LAYOUT, sea_hops
 
@@ -17,7 +18,7 @@ from tools.benchmark.bench import LAYOUT, sea_hops
 def stream():
     six = SixFeatures(LAYOUT, 0.512)
     front = FrontEnd(LAYOUT, 1024)
-    for _ in front.hops(np.concatenate(sea_hops()[:40])):
+    for _ in follow(front, np.concatenate(sea_hops()[:40])):
         six.advance(front)
     return six.values(front), front.ring.latest(1024), front.references.table
 
@@ -40,7 +41,7 @@ def test_the_baselines_wigner_maps_are_the_detectors(stream, taps):
 def test_the_baselines_whitened_images_are_the_detectors(stream):
     samples = stream[1][..., -512:].copy()
     reference = np.random.default_rng(0).uniform(0, 4, samples.shape).astype(np.float32)
-    expected = Painter(LAYOUT).whole(samples, reference, 8)
+    expected = ImageMaker(LAYOUT).whole(samples, reference, 8)
     np.testing.assert_allclose(plain.whitened_images()(samples, reference), expected, atol=5e-3)
 
 

@@ -1,6 +1,6 @@
 from click.testing import CliRunner
 
-from streamdet.detection.bundle import load_bundle
+from streamdet.scorers.bundle import load_bundle
 from tools import build_models
 
 

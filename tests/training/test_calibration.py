@@ -1,7 +1,7 @@
 import numpy as np
 
-from streamdet.detection.bundle import load_bundle
-from streamdet.detection.calibration import RARITIES
+from streamdet.scorers.bundle import load_bundle
+from streamdet.scorers.calibration import RARITIES
 from streamdet.training import calibration
 from streamdet.training.calibration import OBSERVATIONS_S, calibrate, decide
 from tests.training.dwells import PicklingMap, labelled

@@ -7,9 +7,9 @@ from pathlib import Path
 import click
 from threadpoolctl import threadpool_limits
 
-from streamdet.detection.bundle import KINDS
 from streamdet.errors import StreamdetError
 from streamdet.logs import configure_logs
+from streamdet.scorers.bundle import KINDS
 from tools.benchmark import commands, daemon, kernels, scaling
 from tools.benchmark.bench import Bench, pinned
 

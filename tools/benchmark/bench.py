@@ -8,8 +8,8 @@ from functools import cache
 from pathlib import Path
 from statistics import median
 
-from streamdet.detection.bundle import KINDS
 from streamdet.pulses import POLARIZATIONS, Layout
+from streamdet.scorers.bundle import KINDS
 from streamdet.service.profiling.radar import held_hops, simulated_radar
 
 LAYOUT = Layout(1000.0, 14, POLARIZATIONS, 2500.0, 15.0, 9.39e9)

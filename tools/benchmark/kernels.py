@@ -6,15 +6,15 @@ are the arrays that a kernel must read and write, once each.
 
 import numpy as np
 
-from streamdet.detection.bundle import load_bundle
-from streamdet.detection.graph import ENCODER, STEP_COLUMNS, StreamingEncoder
-from streamdet.features import map_shape
-from streamdet.features.amplitude import amplitude_statistics
-from streamdet.features.cohen import CohenColumns, choi_williams
-from streamdet.features.doppler import doppler_statistics
-from streamdet.features.references import References
-from streamdet.features.six import Settings
-from streamdet.features.strongest import strongest_points
+from streamdet.frontend.references import References
+from streamdet.scorers.bundle import load_bundle
+from streamdet.scorers.cascade.amplitude import amplitude_statistics
+from streamdet.scorers.cascade.doppler import doppler_statistics
+from streamdet.scorers.cascade.features import Settings
+from streamdet.scorers.cascade.strongest import strongest_points
+from streamdet.scorers.cohen import CohenColumns, choi_williams
+from streamdet.scorers.graph import map_shape
+from streamdet.scorers.graph.scorer import ENCODER, STEP_COLUMNS, StreamingEncoder
 from streamdet.training.cascade import Sizes
 from streamdet.training.graph.encoder import FEATURES, KERNELS, POOLED_ROWS, SUMMARY_HOPS
 from tools.benchmark.bench import LAYOUT, cpu_ms, sea_hops, table

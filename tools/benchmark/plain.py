@@ -10,16 +10,17 @@ import torch
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, ndimage, special
 
-from streamdet.detection.default import CASCADE_SHARE, NETWORK_SHARE, SMALL_SHARE
-from streamdet.features import map_shape, maps, whitened
-from streamdet.features.amplitude import ENTROPY_BINS
-from streamdet.features.cohen import choi_williams, smoothed_wigner
-from streamdet.features.doppler import INNER_HZ, OUTER_HZ
-from streamdet.features.periodogram import hann
-from streamdet.features.references import References
-from streamdet.features.six import Settings, model_inputs
-from streamdet.features.spectrum import NOISE_BANDS, WINDOW_HOPS
-from streamdet.features.strongest import DEVIATION_FLOOR
+from streamdet.frontend.periodogram import hann
+from streamdet.frontend.references import References
+from streamdet.frontend.spectrum import NOISE_BANDS, WINDOW_HOPS
+from streamdet.scorers.cascade.amplitude import ENTROPY_BINS
+from streamdet.scorers.cascade.doppler import INNER_HZ, OUTER_HZ
+from streamdet.scorers.cascade.features import Settings, model_inputs
+from streamdet.scorers.cascade.strongest import DEVIATION_FLOOR
+from streamdet.scorers.cohen import choi_williams, smoothed_wigner
+from streamdet.scorers.default import images as whitened
+from streamdet.scorers.default.scorer import CASCADE_SHARE, NETWORK_SHARE, SMALL_SHARE
+from streamdet.scorers.graph import map_shape, maps
 from streamdet.training.cascade import GcForest, Sizes
 from streamdet.training.default.network import NODE_WIDTH, Network
 from streamdet.training.default.recipe import CASCADE_SIZES, SMALL_WIDTHS, WIDTHS
@@ -198,7 +199,7 @@ def default(table):
 
 def whitened_images():
     """A function of [cell, pol, pulse] and the clutter reference: [cell, pol, plane, row]."""
-    hop, painter = LAYOUT.hop_pulses, whitened.Painter(LAYOUT)
+    hop, maker = LAYOUT.hop_pulses, whitened.ImageMaker(LAYOUT)
     tapers = {hops: hann(hops * hop).astype(np.float32) for hops in (1, 2, 4)}
     time_s = (np.arange(WINDOW) - (WINDOW - 1) / 2) / LAYOUT.prf_hz
     chirps = np.exp(-1j * np.pi * np.outer(whitened.CHIRPS_HZ_PER_S, time_s**2))
@@ -227,7 +228,7 @@ def whitened_images():
         parts.append(planes(whitened.SCALE * level.clip(max=whitened.CEILING)))
         spread = np.sqrt(planes(variance).mean(axis=2, keepdims=True) / 1.64) - 1
         parts.append(spread.clip(max=1.5))
-        image = painter.blank(*x.shape[:2])
+        image = maker.blank(*x.shape[:2])
         wrap = [(0, 0)] * 3 + [(whitened.WRAP_ROWS,) * 2]
         image[:, :, : whitened.PRIOR_PLANE] = np.pad(np.concatenate(parts, axis=2), wrap, "wrap")
         return image

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from streamdet.features.jit import kernel
+from streamdet.jit import kernel
 
 ADC_TOP = 254
 

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from streamdet.detection.messages import Message
 from streamdet.errors import StreamdetError
 from streamdet.pulses import Layout
 from streamdet.recordings import Recording
-from streamdet.service.endpoints import checked_endpoint, is_local
 from streamdet.service.profiling import profile as rows
 from streamdet.service.profiling.child import ANY_PORT, running_daemon
 from streamdet.service.profiling.profile import Profile, Series
 from streamdet.service.profiling.radar import Schedule, held_hops, transmitting
-from streamdet.service.sender import FeedSender
-from streamdet.service.status import FED_STATES
-from streamdet.service.subscriber import Subscriber
+from streamdet.states import State
+from streamdet.transport.endpoints import checked_endpoint, is_local
+from streamdet.transport.messages import PlainMessage
+from streamdet.transport.sender import FeedSender
+from streamdet.transport.subscriber import Subscriber
 
 MAX_SECONDS = 86_400
 _MAX_SPEED = 50  # a status holds the timings of at most 1000 hops
@@ -34,7 +34,7 @@ Progress = Callable[[float], None]
 class _Heard:
     """The first status is where the measurement starts: its own hops do not count."""
 
-    statuses: list[Message] = field(default_factory=list)
+    statuses: list[PlainMessage] = field(default_factory=list)
     arrivals: dict[int, float] = field(default_factory=dict)  # end pulse -> Unix time
 
 
@@ -105,21 +105,22 @@ def _listen(
     return heard
 
 
-def _first_status(subscriber: Subscriber, endpoint: str, speed: float) -> Message:
+def _first_status(subscriber: Subscriber, endpoint: str, speed: float) -> PlainMessage:
     """Waits out the warm-up. A daemon that is too slow ever to finish it is timed all the same."""
     began, unfed = time.monotonic(), 0
     while True:
         status = _next_status(subscriber, endpoint, {})
-        fed = status["state"] in FED_STATES - {"no live channel"}
+        state = State(status["state"])
+        fed = state.fed and state is not State.NO_LIVE_CHANNEL
         late = time.monotonic() - began > (_WARM_UP_S + 4 * status["observation_s"]) / min(speed, 1)
-        if fed and (status["hops"]["end_pulse"] or (late and status["state"] == "overloaded")):
+        if fed and (status["hops"]["end_pulse"] or (late and state is State.OVERLOADED)):
             return status
-        unfed = 0 if fed or status["state"] == "starting" else unfed + 1
+        unfed = 0 if fed or state is State.STARTING else unfed + 1
         if late or unfed >= _UNFED_STATUSES:
             raise StreamdetError(f"the daemon makes no decisions to time: {status['detail']}")
 
 
-def _next_status(subscriber: Subscriber, endpoint: str, arrivals: dict[int, float]) -> Message:
+def _next_status(subscriber: Subscriber, endpoint: str, arrivals: dict[int, float]) -> PlainMessage:
     while message := subscriber.receive(_SILENCE_S):
         if message["type"] == "status":
             return message
@@ -128,11 +129,11 @@ def _next_status(subscriber: Subscriber, endpoint: str, arrivals: dict[int, floa
     raise StreamdetError(f"nothing came from a daemon at {endpoint} for {_SILENCE_S:g} s")
 
 
-def _column(statuses: list[Message], name: str) -> np.ndarray:
+def _column(statuses: list[PlainMessage], name: str) -> np.ndarray:
     return np.array([value for status in statuses[1:] for value in status["hops"][name]], float)
 
 
-def _inferred_schedule(statuses: list[Message]) -> Schedule | None:
+def _inferred_schedule(statuses: list[PlainMessage]) -> Schedule | None:
     """A radar's schedule, if it sends at its PRF and its most punctual block came on time."""
     end_pulse = _column(statuses, "end_pulse")
     if len(end_pulse) < 4 or len({status["stream"] for status in statuses}) > 1:
@@ -173,7 +174,7 @@ def _profile(heard: _Heard, schedule: Schedule | None, same_clock: bool) -> Prof
     )
 
 
-def _stages_ms(statuses: list[Message]) -> dict[str, np.ndarray]:
+def _stages_ms(statuses: list[PlainMessage]) -> dict[str, np.ndarray]:
     hops = [status["hops"] for status in statuses[1:]]
     names = dict.fromkeys(name for some in hops for name in some["stage_ms"])
     return {

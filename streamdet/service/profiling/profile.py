@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from streamdet.detection.messages import Message
 from streamdet.pulses import MAX_CELLS, MAX_SAMPLES_PER_S, Layout
+from streamdet.transport.messages import PlainMessage
 
 VERSION = 1
 LOAD = 0.7  # of each hop may be filled: the rest absorbs stalls
@@ -35,7 +35,7 @@ class Series:
 class Profile:
     """Both `stages` and `latencies` are empty if the daemon was too slow to decide anything."""
 
-    status: Message  # the daemon's last
+    status: PlainMessage  # the daemon's last
     seconds: float
     stages: dict[str, Series]
     latencies: dict[str, Series]

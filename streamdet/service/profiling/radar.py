@@ -14,7 +14,7 @@ from streamdet.errors import StreamdetError
 from streamdet.pulses import Layout
 from streamdet.recordings import Recording
 from streamdet.service.process import in_background
-from streamdet.service.sender import FeedSender
+from streamdet.transport.sender import FeedSender
 
 _HELD_SAMPLES = 1 << 24  # 128 MiB
 _HELD_S = 60.0

@@ -9,8 +9,8 @@ from onnx import TensorProto, helper, numpy_helper
 from sklearn.pipeline import Pipeline
 from xgboost import XGBClassifier
 
-from streamdet.detection.bundle import onnx_session
 from streamdet.errors import StreamdetError
+from streamdet.scorers.bundle import onnx_session
 from streamdet.training.cascade.forest import STEPS_PER_UNIT, GcForest, pooling
 from streamdet.training.cascade.learners import VOTE_FLOOR, Learner
 from streamdet.training.cascade.trees import ensemble_attributes

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from streamdet.detection.bundle import Bundle
 from streamdet.errors import StreamdetError
-from streamdet.features.six import NAMES, Settings
 from streamdet.pulses import HOP_S
+from streamdet.scorers.bundle import Bundle
+from streamdet.scorers.cascade.features import NAMES, Settings
 from streamdet.training.cascade.forest import GcForest, TooFewExamples
 from streamdet.training.cascade.graph import export
 from streamdet.training.cascade.learners import Sizes

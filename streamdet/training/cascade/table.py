@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from streamdet.features.front import FrontEnd
-from streamdet.features.six import NAMES, Settings, SixFeatures, model_inputs
-from streamdet.pulses import HOP_S
+from streamdet.frontend.front import FrontEnd
+from streamdet.pulses import whole_hops
+from streamdet.scorers.cascade.features import NAMES, Settings, SixFeatures, model_inputs
 from streamdet.training.scenes import NEITHER, Scene
 
 SETTLING_HOPS = 24  # the receiver correction has not settled before this
@@ -31,20 +31,18 @@ def scene_tables(
     front, hops = FrontEnd(layout, six.history_pulses), 0
     empty = np.empty((0, len(NAMES)), np.float32), np.empty(0, np.int8), np.empty(0)
     rows = [[empty] for _ in observations_s]
-    for block in scene.blocks():
-        front.skip_to(block.first_pulse)
-        for _ in front.hops(block.samples):
-            six.advance(front)
-            hops += 1
-            if hops < SETTLING_HOPS or hops % every_hops:
-                continue
-            for parts, observation_s in zip(rows, observations_s, strict=True):
-                window = round(observation_s / HOP_S)
-                usable = front.run_hops >= six.span_hops - round(longest_s / HOP_S) + window
-                labels = scene.labels(np.array([front.end_pulse]), window * layout.hop_pulses)[0]
-                cell, pol = np.nonzero(usable & (labels != NEITHER)[:, None])
-                if len(cell):
-                    x = model_inputs(six.values(front, observation_s)[cell, pol], observation_s)
-                    time_s = np.full(len(cell), front.end_pulse / layout.prf_hz)
-                    parts.append((x, labels[cell], time_s))
+    for _ in front.follow(scene.blocks()):
+        six.advance(front)
+        hops += 1
+        if hops < SETTLING_HOPS or hops % every_hops:
+            continue
+        for parts, observation_s in zip(rows, observations_s, strict=True):
+            window = whole_hops(observation_s)
+            usable = front.run_hops >= six.span_hops - whole_hops(longest_s) + window
+            labels = scene.labels(np.array([front.end_pulse]), window * layout.hop_pulses)[0]
+            cell, pol = np.nonzero(usable & (labels != NEITHER)[:, None])
+            if len(cell):
+                x = model_inputs(six.values(front, observation_s)[cell, pol], observation_s)
+                time_s = np.full(len(cell), front.end_pulse / layout.prf_hz)
+                parts.append((x, labels[cell], time_s))
     return [Table(*map(np.concatenate, zip(*parts, strict=True))) for parts in rows]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from streamdet.features.whitened import IMAGE_HOPS, Painter
+from streamdet.scorers.default.images import IMAGE_HOPS, ImageMaker
 from streamdet.training.default.echoes import Echoes
 from streamdet.training.default.windows import Windows
 
@@ -34,7 +34,7 @@ class Batches:
 
     def __init__(self, windows: Windows, echoes: int, rng: np.random.Generator) -> None:
         self.windows, self._rng = windows, rng
-        self._painter, self._echoes = Painter(windows.layout), Echoes(windows.layout, echoes, rng)
+        self._maker, self._echoes = ImageMaker(windows.layout), Echoes(windows.layout, echoes, rng)
         self._pols = (windows.channels >= 0).sum(axis=1)
         self._pools = {
             (fused, target): np.flatnonzero((self._pols > fused) & (windows.target == target))
@@ -65,7 +65,7 @@ class Batches:
         whole = len(window) - 2 * round(len(window) * SHORT_SHARE / 2)
         hops = int(rng.choice([4, 4, 4, 5, 6, 7]))
         parts = (slice(whole), IMAGE_HOPS), (slice(whole, None), hops)
-        images = [self._painter.whole(samples[at], reference[at], n) for at, n in parts]
+        images = [self._maker.whole(samples[at], reference[at], n) for at, n in parts]
         return Batch(np.concatenate(images), live, window, weight)
 
     def learn(self, batch: Batch, probability: np.ndarray) -> None:

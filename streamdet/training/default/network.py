@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from streamdet.features.whitened import PLANES
+from streamdet.scorers.default.images import PLANES
 
 NODE_WIDTH = 16
 ABSENT = -1e4

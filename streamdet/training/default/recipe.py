@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from streamdet.detection.bundle import Bundle, onnx_session
-from streamdet.detection.default import CASCADE, FEATURES, NETWORK, SMALL_NETWORK
 from streamdet.errors import StreamdetError
-from streamdet.features.whitened import PLANES
+from streamdet.scorers.bundle import Bundle, onnx_session
+from streamdet.scorers.default.images import PLANES
+from streamdet.scorers.default.scorer import CASCADE, FEATURES, NETWORK, SMALL_NETWORK
 from streamdet.training.cascade import GcForest, Sizes, export
 from streamdet.training.default.batches import Batch, Batches
 from streamdet.training.default.network import Network

@@ -7,10 +7,9 @@ from functools import partial
 
 import numpy as np
 
-from streamdet.detection.detector import MIN_LEARNED_HOPS
-from streamdet.features.front import FrontEnd
-from streamdet.features.whitened import IMAGE_HOPS
+from streamdet.frontend.front import FrontEnd
 from streamdet.pulses import ASSUMED_CARRIER_HZ, POLARIZATIONS, Layout
+from streamdet.scorers.default.images import IMAGE_HOPS
 from streamdet.training.scenes import CLUTTER, TARGET, Scene
 from streamdet.training.work import Map, run_all
 
@@ -58,20 +57,17 @@ def _cut(most_samples: int, seed: int, item: tuple[int, Scene]) -> Windows | Non
     pulses = IMAGE_HOPS * layout.hop_pulses
     available = scene.pulses * layout.cells * len(layout.pols) * IMAGE_HOPS / STRIDE_HOPS
     front, kept = FrontEnd(layout, pulses), []
-    for block in scene.blocks():
-        front.skip_to(block.first_pulse)
-        for _ in front.hops(block.samples):
-            if front.end_pulse // layout.hop_pulses % STRIDE_HOPS:
-                continue
-            live = front.run_hops >= IMAGE_HOPS
-            live &= front.spectrum.learned_hops >= MIN_LEARNED_HOPS
-            labels = scene.labels(np.array([front.end_pulse]), pulses)[0]
-            wanted = np.isin(labels, (CLUTTER, TARGET)) & live.any(axis=1)
-            wanted &= rng.random(layout.cells) * available < most_samples
-            live &= wanted[:, None]
-            reference = front.spectrum.reference[live].astype(np.float16)
-            counts = live.sum(axis=1)[wanted]
-            kept.append((front.ring.latest(pulses)[live], reference, counts, labels[wanted]))
+    for _ in front.follow(scene.blocks()):
+        if front.end_pulse // layout.hop_pulses % STRIDE_HOPS:
+            continue
+        live = front.usable(IMAGE_HOPS)
+        labels = scene.labels(np.array([front.end_pulse]), pulses)[0]
+        wanted = np.isin(labels, (CLUTTER, TARGET)) & live.any(axis=1)
+        wanted &= rng.random(layout.cells) * available < most_samples
+        live &= wanted[:, None]
+        reference = front.spectrum.reference[live].astype(np.float16)
+        counts = live.sum(axis=1)[wanted]
+        kept.append((front.ring.latest(pulses)[live], reference, counts, labels[wanted]))
     if not any(len(part[0]) for part in kept):
         return None
     samples, reference, counts, labels = (np.concatenate(part) for part in zip(*kept, strict=True))

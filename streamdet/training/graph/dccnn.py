@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from streamdet.features.map_shape import COLUMNS, MAPS, ROWS
+from streamdet.scorers.graph.map_shape import COLUMNS, MAPS, ROWS
 from streamdet.training.graph.encoder import brightness
 from streamdet.training.graph.fitting import Batches, descend, in_batches, seeded, tensor
 

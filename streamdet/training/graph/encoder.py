@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from streamdet.features.map_shape import COLUMNS, HOP_COLUMNS, LEVELS_PER_NEPER, ROWS
+from streamdet.scorers.graph.map_shape import COLUMNS, HOP_COLUMNS, LEVELS_PER_NEPER, ROWS
 from streamdet.training.graph.fitting import descend, in_batches, tensor
 
 KERNELS = (64, 128)

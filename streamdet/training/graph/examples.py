@@ -3,14 +3,15 @@
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
 
 import numpy as np
 
-from streamdet.features.front import FrontEnd
-from streamdet.features.map_shape import COLUMNS, MAPS, ROWS
-from streamdet.features.maps import GraphMaps
+from streamdet.frontend.front import FrontEnd
 from streamdet.pulses import POLARIZATIONS
 from streamdet.recordings.truth import CLUTTER, TARGET
+from streamdet.scorers.graph.map_shape import COLUMNS, MAPS, ROWS
+from streamdet.scorers.graph.maps import GraphMaps
 from streamdet.training.scenes import Scene
 
 SETTLING_HOPS = 28  # until then the clutter references are rough
@@ -43,24 +44,19 @@ def scene_examples(scene: Scene, *, channels: float, seed: int) -> Examples:
 def _draw(scene: Scene, channels: float, rng: np.random.Generator) -> Iterator[Examples]:
     layout, maps = scene.layout, GraphMaps(scene.layout)
     front, blocks = FrontEnd(layout, maps.history_pulses), scene.blocks()
-    labels = None
-    for block in blocks:
-        if labels is None:  # asked now, when the scene has been made and need not be made twice
-            ends = np.arange(scene.pulses // layout.hop_pulses + 1) * layout.hop_pulses
-            labels = scene.labels(ends, maps.span_hops * layout.hop_pulses)
-            chances = _chances(labels, channels)
-        front.skip_to(block.first_pulse)
-        for _ in front.hops(block.samples):
-            maps.advance(front)
-            hop = front.end_pulse // layout.hop_pulses
-            live = (front.run_hops >= maps.span_hops) & (
-                front.spectrum.learned_hops >= SETTLING_HOPS
-            )
-            pols = live.sum(axis=1)
-            cells = np.flatnonzero((pols > 0) & (rng.random(len(pols)) * pols < chances[hop]))
-            padded = np.zeros((len(cells), len(POLARIZATIONS)), bool)
-            padded[:, : live.shape[1]] = live[cells]
-            yield Examples(maps.images()[cells][live[cells]], padded, labels[hop, cells])
+    opening = list(islice(blocks, 1))  # before the labels, so that the scene is made only once
+    ends = np.arange(scene.pulses // layout.hop_pulses + 1) * layout.hop_pulses
+    labels = scene.labels(ends, maps.span_hops * layout.hop_pulses)
+    chances = _chances(labels, channels)
+    for _ in front.follow(chain(opening, blocks)):
+        maps.advance(front)
+        hop = front.end_pulse // layout.hop_pulses
+        live = (front.run_hops >= maps.span_hops) & (front.spectrum.learned_hops >= SETTLING_HOPS)
+        pols = live.sum(axis=1)
+        cells = np.flatnonzero((pols > 0) & (rng.random(len(pols)) * pols < chances[hop]))
+        padded = np.zeros((len(cells), len(POLARIZATIONS)), bool)
+        padded[:, : live.shape[1]] = live[cells]
+        yield Examples(maps.images()[cells][live[cells]], padded, labels[hop, cells])
 
 
 def _chances(labels: np.ndarray, channels: float) -> np.ndarray:

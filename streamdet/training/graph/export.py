@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from streamdet.detection.bundle import Bundle
-from streamdet.detection.graph import ENCODER, FUSION, STEP_COLUMNS, StreamingEncoder
 from streamdet.errors import StreamdetError
-from streamdet.features.map_shape import COLUMNS, HOP_COLUMNS, MAPS, ROWS
-from streamdet.features.maps import SETTINGS
 from streamdet.pulses import POLARIZATIONS
+from streamdet.scorers.bundle import Bundle
+from streamdet.scorers.graph.map_shape import COLUMNS, HOP_COLUMNS, MAPS, ROWS
+from streamdet.scorers.graph.maps import SETTINGS
+from streamdet.scorers.graph.scorer import ENCODER, FUSION, STEP_COLUMNS, StreamingEncoder
 from streamdet.training.graph.encoder import FEATURES, KERNELS, POOLED_ROWS, Encoder
 from streamdet.training.graph.network import GraphNetwork
 from streamdet.training.tracing import to_onnx

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from streamdet.features.map_shape import COLUMNS, ROWS
+from streamdet.scorers.graph.map_shape import COLUMNS, ROWS
 from streamdet.training.graph.encoder import FEATURES, Encoder, encode, fit_encoder
 from streamdet.training.graph.fitting import Batches, in_batches, seeded
 from streamdet.training.graph.fusion import Fusion, fit_fusion

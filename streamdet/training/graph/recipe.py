@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from streamdet.detection.bundle import Bundle
-from streamdet.detection.graph import check_observation
+from streamdet.scorers.bundle import Bundle
+from streamdet.scorers.graph.scorer import windows_in
 from streamdet.training.graph.examples import Examples, scene_examples
 from streamdet.training.graph.export import check_parity, export
 from streamdet.training.graph.network import fit_channels
@@ -24,7 +24,7 @@ def fit(
 
     `effort` scales the steps of descent, and below 1 the windows too.
     """
-    check_observation(observation_s)
+    windows_in(observation_s)
     examples = gather(scenes, max(CHANNELS * min(effort, 1), MIN_CHANNELS), seed, map)
     network = fit_channels(
         examples.channels, examples.live, examples.labels, seed=seed, effort=effort

@@ -7,6 +7,8 @@ from streamdet.recordings.simulator.surface import BURST
 from tests.recordings.forms import noise
 from tests.recordings.simulator import naive_kernels as naive
 
+pytestmark = pytest.mark.kernels
+
 EDGES = np.array([0, 16, 31, 47])
 
 

@@ -8,14 +8,14 @@ from streamdet import Layout
 from streamdet.service.profiling.picture import save_picture
 from streamdet.service.profiling.profile import RECEIVED, Profile, Series
 from streamdet.service.profiling.report import report
-from streamdet.service.status import Status
+from streamdet.transport.messages import Status
 
 
 def steady(ms):
     return Series(np.arange(100) * 0.064, np.full(100, ms))
 
 
-STATUS = Status(0, 9, "overloaded", "", "[bold]$m", 0.512, 1e-3, layout=Layout(1000, 20)).message()
+STATUS = Status(0, 9, "overloaded", "", "[bold]$m", 0.512, 1e-3, layout=Layout(1000, 20)).plain()
 STAGES = {"features": steady(1.0), "model": steady(3.0)}
 PROFILE = Profile(STATUS, 6.4, STAGES, {RECEIVED: steady(4.0)}, 0.3, 200, 6400, 0, threads=1)
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from streamdet.detection.bundle import onnx_session
 from streamdet.errors import StreamdetError
+from streamdet.scorers.bundle import onnx_session
 from streamdet.training.cascade import GcForest, Sizes, export
 from streamdet.training.cascade.forest import _grow, pooling
 

@@ -1,1 +1,0 @@
-"""Ring buffers, I/Q correction and the Numba kernels."""

@@ -1,0 +1,1 @@
+"""From raw pulses to corrected windows and clutter spectra, which every model starts from."""

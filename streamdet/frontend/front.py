@@ -1,0 +1,63 @@
+"""From raw pulses to corrected windows, one hop at a time."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from streamdet.frontend.correction import Correction
+from streamdet.frontend.hops import Hop, HopCutter
+from streamdet.frontend.references import References
+from streamdet.frontend.repair import repair
+from streamdet.frontend.ring import Ring
+from streamdet.frontend.spectrum import DopplerSpectrum
+from streamdet.frontend.tiles import Tiles
+from streamdet.pulses import Block, Layout
+
+MIN_LEARNED_HOPS = 24  # for a channel's clutter spectrum to settle
+
+
+class FrontEnd:
+    """What every model's features start from, in the detector and in training alike."""
+
+    def __init__(self, layout: Layout, history_pulses: int, threads: int = 1) -> None:
+        cells, pols, hop = layout.cells, len(layout.pols), layout.hop_pulses
+        self.layout = layout
+        self.tiles = Tiles(cells, pols, threads)
+        self.references = References(layout)
+        self.spectrum = DopplerSpectrum(layout, self.references, self.tiles)
+        self.ring = Ring(cells, pols, max(history_pulses, self.spectrum.window_pulses), hop)
+        self.run_hops = np.zeros((cells, pols), np.int64)  # live hops since the last break
+        self.hops = 0
+        self.unbroken_hops = 0  # since the last gap
+        self.end_pulse = 0  # of the latest hop
+        self._correction = Correction(cells, pols, self.references)
+        self._hop = np.empty((cells, pols, hop), np.complex64)
+        self._live = np.empty((cells, pols), bool)
+
+    def advance(self, hop: Hop) -> None:
+        """Repair, correct and store a hop. After a gap the windows restart, and the rest stays."""
+        if hop.first_pulse != self.end_pulse:
+            self.run_hops[:] = self.unbroken_hops = 0
+        self.end_pulse = hop.end_pulse
+        self.hops += 1
+        self.unbroken_hops += 1
+        self.tiles.each(
+            lambda cells: repair(hop.samples, cells.start, self._hop[cells], self._live[cells])
+        )
+        self._correction.apply(self._hop, self._live, self.spectrum.noise_power)
+        self.ring.append(self._hop)
+        self.run_hops += 1
+        self.run_hops *= self._live
+        self.spectrum.advance(self.ring, self.run_hops)
+
+    def follow(self, blocks: Iterable[Block]) -> Iterator[None]:
+        """Advance through a whole stream, and turn once after each hop."""
+        cutter = HopCutter(self.layout)
+        for block in blocks:
+            for hop in cutter.cut(block):
+                self.advance(hop)
+                yield
+
+    def usable(self, span_hops: int) -> np.ndarray:
+        """bool [cell, pol]: the channels with a whole window so long, and a settled spectrum."""
+        return (self.run_hops >= span_hops) & (self.spectrum.learned_hops >= MIN_LEARNED_HOPS)

@@ -1,0 +1,1 @@
+"""Where results go: subscribers, plotters, the log, metrics and the terminal."""

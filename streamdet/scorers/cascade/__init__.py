@@ -1,0 +1,1 @@
+"""The deep-forest paper's model."""

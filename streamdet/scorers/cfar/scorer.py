@@ -1,0 +1,60 @@
+"""Amplitude CFAR: what a radar would do without a learned model."""
+
+import numpy as np
+
+from streamdet.errors import StreamdetError
+from streamdet.frontend.front import FrontEnd
+from streamdet.frontend.references import MIN_REFERENCE_CELLS
+from streamdet.pulses import Layout, whole_hops
+from streamdet.scorers.bundle import Bundle
+from streamdet.timing import StageTimer
+
+OWN_PAST_HOPS = 256
+MOST_OVER_MEDIAN = 3.0
+
+
+class Scorer:
+    """The log of a cell's mean amplitude over its reference level, averaged over polarizations.
+
+    The level is the reference cells' mean (CA), their median (OS), or the geometric mean of the
+    two (CA+OS), as the manifest's `method` says.
+    """
+
+    def __init__(self, bundle: Bundle, layout: Layout, observation_s: float) -> None:
+        self._methods = str(bundle.features.get("method")).upper().split("+")
+        if not set(self._methods) <= {"CA", "OS"}:
+            raise StreamdetError(f"the method of {bundle.name} must be CA, OS or CA+OS")
+        self.span_hops = whole_hops(observation_s)
+        self.history_pulses = layout.hop_pulses
+        channels = (layout.cells, len(layout.pols))
+        self._amplitudes = np.zeros((self.span_hops, *channels), np.float32)
+        self._past, self._past_hops = np.zeros((2, *channels))
+        self._hops = 0
+
+    def advance(self, front: FrontEnd, timer: StageTimer) -> None:
+        amplitude = np.abs(front.ring.latest(self.history_pulses)).mean(axis=2)
+        self._amplitudes[self._hops % self.span_hops] = amplitude
+        self._hops += 1
+        live = front.run_hops > 0
+        self._past_hops += live
+        self._past += live * (amplitude - self._past) / np.clip(self._past_hops, 1, OWN_PAST_HOPS)
+
+    def score(
+        self, front: FrontEnd, usable: np.ndarray, asked: np.ndarray, timer: StageTimer
+    ) -> np.ndarray:
+        amplitude = self._amplitudes.mean(axis=0, dtype=np.float64).astype(np.float32)
+        table = front.references.table
+        count = usable[table].sum(axis=1)
+        level = np.ones(usable.shape)
+        median = front.references.median(amplitude[..., None], usable)[..., 0]
+        if "CA" in self._methods:
+            # Uncapped, a strong target lowers every score but its guards', which then all alarm.
+            capped = np.minimum((amplitude * usable)[table], MOST_OVER_MEDIAN * median[:, None])
+            level *= capped.sum(axis=1) / np.maximum(count, 1)
+        if "OS" in self._methods:
+            level *= median
+        level **= 1 / len(self._methods)
+        level = np.where(count < MIN_REFERENCE_CELLS, self._past, level)
+        ratio = np.divide(amplitude, level, out=np.ones(usable.shape), where=usable & (level > 0))
+        total = np.log(np.maximum(ratio, 1e-6)).sum(axis=1)
+        return np.where(asked, total / np.maximum(usable.sum(axis=1), 1), np.nan).astype(np.float32)

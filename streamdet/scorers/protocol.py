@@ -1,0 +1,34 @@
+"""What the detector asks of a model."""
+
+from importlib import import_module
+from typing import Protocol
+
+import numpy as np
+
+from streamdet.frontend.front import FrontEnd
+from streamdet.pulses import Layout
+from streamdet.scorers.bundle import Bundle
+from streamdet.timing import StageTimer
+
+
+class Scorer(Protocol):
+    history_pulses: int  # how far back it reads the ring
+    span_hops: int  # unbroken hops that a score needs
+
+    def advance(self, front: FrontEnd, timer: StageTimer) -> None:
+        """Update the features of every cell with the latest hop."""
+
+    def score(
+        self, front: FrontEnd, usable: np.ndarray, asked: np.ndarray, timer: StageTimer
+    ) -> np.ndarray:
+        """float32 [cell], from the channels that are usable [cell, pol].
+
+        Only the cells that are asked [cell] for need be worked on, and the rest get NaN. A cell's
+        score does not depend on which others are asked for.
+        """
+
+
+def make_scorer(bundle: Bundle, layout: Layout, observation_s: float) -> Scorer:
+    """The scorer of the bundle's kind. The other kinds' kernels are never imported."""
+    kind = import_module(f"streamdet.scorers.{bundle.kind}.scorer")
+    return kind.Scorer(bundle, layout, observation_s)

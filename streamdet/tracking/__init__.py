@@ -1,0 +1,1 @@
+"""From decisions to one alarm for each object."""

@@ -1,0 +1,1 @@
+"""The wire format, and the sockets at both ends of it."""

@@ -1,0 +1,141 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from streamdet import Layout
+from streamdet.frontend.correction import Correction
+from streamdet.frontend.front import FrontEnd
+from streamdet.frontend.references import References
+from streamdet.frontend.repair import repair
+from streamdet.frontend.ring import Ring
+from tests.frontend import naive_front as naive
+from tests.frontend.naive_front import follow, noise, tone
+
+pytestmark = pytest.mark.kernels
+
+LAYOUT = Layout(1000.0, 14, ("HH",))
+seeds = st.integers(0, 2**31)
+
+
+def received(x, zero=137 + 136j):
+    skew = np.radians(-5)
+    q = 1.04 * (x.imag * np.cos(skew) + x.real * np.sin(skew))
+    return (x.real + 1j * q + zero).astype(np.complex64)
+
+
+def corrected(samples, keep=2048):
+    front = FrontEnd(LAYOUT, keep)
+    for _ in follow(front, samples):
+        pass
+    return front.ring.latest(keep)[:, 0]
+
+
+@given(seeds, st.integers(1, 9), st.integers(1, 40))
+def test_ring_holds_the_latest_pulses(seed, hop, history):
+    ring, x = Ring(2, 1, history, hop), noise(seed, 2, 1, 50 * hop)
+    for end in range(hop, x.shape[2] + 1, hop):
+        ring.append(x[..., end - hop : end])
+        count = min(end, history)
+        assert np.array_equal(ring.latest(count), x[..., end - count : end])
+
+
+@given(seeds, st.integers(1, 40), st.sampled_from([2.5, 9.0, 15.0, 60.0]))
+def test_reference_median_equals_its_twin(seed, cells, spacing_m):
+    references = References(Layout(1000.0, cells, spacing_m=spacing_m))
+    rng = np.random.default_rng(seed)
+    values, valid = rng.normal(size=(cells, 2, 19)).astype("f4"), rng.random((cells, 2)) < 0.7
+    expected = naive.reference_median(values, valid, references.table)
+    assert np.array_equal(references.median(values, valid), expected)
+
+
+@pytest.mark.parametrize("spacing_m", [2.5, 15.0, 30.0, 150.0])
+def test_references_lie_beyond_the_guards_in_metres(spacing_m):
+    table = References(Layout(1000.0, 200, spacing_m=spacing_m)).table
+    distance_m = abs(table - np.arange(200)[:, None]) * spacing_m
+    assert table.shape == (200, 10)
+    assert distance_m.min() > 30
+    assert distance_m[100].max() <= max(105, 6 * spacing_m)
+
+
+@given(seeds)
+def test_repair_equals_its_twin(seed):
+    rng, raw = np.random.default_rng(seed), noise(seed, 64, 2, 6) + np.complex64(137)
+    raw[rng.integers(64, size=3), :, 0] += 40
+    raw[rng.random(64) < 0.1, :, 1] = np.nan
+    raw[rng.random(64) < 0.6, :, 2] = np.inf
+    raw[:, 0, 3] = 5
+    out, live = np.empty((6, 2, 64), np.complex64), np.empty((6, 2), bool)
+    repair(raw, 0, out, live)
+    for cell, pol in np.ndindex(live.shape):
+        expected, alive = naive.repair(raw[:, pol, cell])
+        assert live[cell, pol] == alive
+        np.testing.assert_allclose(out[cell, pol], expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("count", [5, 300, 170_000])
+def test_correction_equals_its_twin_also_after_three_hours(count):
+    references = References(Layout(1000.0, 8))
+    pool = received(noise(0, 997, 8, 1, 64) + np.linspace(0, 3, 8)[:, None, None] ** 2 / 4)
+    correction, live = Correction(8, 1, references), np.ones((8, 1), bool)
+    noise_power = np.ones((8, 1))
+    for at in range(count):
+        hop = pool[at % 997].copy()
+        correction.apply(hop, live, noise_power)
+    remembered = pool[np.arange(count)[-3000:] % 997]
+    expected = naive.corrected_last_hop(remembered, 1.0, references.surroundings)
+    np.testing.assert_allclose(hop, expected, atol=1e-3)
+
+
+def test_correction_keeps_contrast_and_a_steady_echo_but_no_residual_offset():
+    x = noise(1, 8192, 1, 14)
+    x[:, 0, 2] *= 10
+    x[:, 0, 5] += 3
+    x[:, 0, 9] += 0.5
+    x[:, 0, 12] += 100 * tone(125, 8192)
+    out = corrected(received(x))
+    assert out[2].var() / out[0].var() == pytest.approx(100, rel=0.15)
+    assert abs(out[5].mean()) == pytest.approx(3, rel=0.05)
+    assert abs(out[9].mean()) < 0.08
+    spectrum = abs(np.fft.fft(out[12]))
+    assert spectrum[-256] < 0.01 * spectrum[256]  # uncorrected, the image is 0.05
+
+
+@pytest.mark.parametrize("echo_pulses", [slice(4000, 4200), slice(0, 5000)])
+def test_a_spike_or_an_echo_that_has_gone_leaves_no_line(echo_pulses):
+    x = noise(4, 8192, 1, 14)
+    x[echo_pulses, 0, 5] += 30 if echo_pulses.start else 2.5
+    assert abs(corrected(received(x))[5].mean()) < 0.15
+
+
+def test_a_steady_echo_that_spills_into_five_cells_draws_no_line_in_the_rest():
+    x = noise(5, 4096, 1, 14)
+    x[:, 0, 4:9] += np.complex64([10, 50, 100, 50, 10])
+    assert abs(np.delete(corrected(received(x)), range(4, 9), axis=0).mean(axis=1)).max() < 0.15
+
+
+def test_a_jump_in_the_zero_level_is_followed_at_once():
+    x = received(noise(2, 8192, 1, 14))
+    x[6400:] += 20
+    assert abs(corrected(x, 1024).mean(axis=1)).max() < 0.15
+
+
+def test_spectrum_equals_its_twin():
+    x = noise(3, 64 * 160, 1, 14)
+    x[:, 0, 6] += tone(125, len(x))
+    front, logs, line = FrontEnd(LAYOUT, 256), [], np.zeros((14, 256))
+    for hop, _ in enumerate(follow(front, x), 1):
+        if hop >= 4:
+            logs.append(np.log(naive.periodogram(front.ring.latest(256), 256)))
+            doppler_hz, strength_db = front.spectrum.strongest_line(np.ones((14, 1), bool))
+            line = 0.6 * line + 0.4 * np.maximum(logs[-1] - front.spectrum.clutter, 0)[:, 0]
+    weights = naive.running_weights(len(logs), 128)
+    mean = np.tensordot(weights, logs, 1)
+    variance = np.tensordot(weights, (logs - mean) ** 2, 1)
+    moments = np.concatenate([mean, variance], axis=2)
+    expected = naive.reference_median(moments, np.ones((14, 1), bool), front.references.table)
+    np.testing.assert_allclose(front.spectrum.reference, expected, atol=2e-3)
+    quietest = mean.reshape(14, 1, 8, 32).mean(axis=3).min(axis=2)
+    np.testing.assert_allclose(front.spectrum.noise_power, np.exp(quietest + 0.5772), rtol=1e-3)
+    np.testing.assert_allclose(strength_db, line.max(axis=1) * 10 / np.log(10), atol=0.01)
+    assert doppler_hz[6] == 125

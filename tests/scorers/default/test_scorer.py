@@ -1,0 +1,87 @@
+"""What the shipped default model promises, through the Detector."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from streamdet import Detector, Layout
+from streamdet.recordings import open_recording
+from streamdet.recordings.simulator import Sea, Target, simulate
+from streamdet.scorers.bundle import load_bundle
+from tests.frontend.naive_front import tone
+
+LAYOUT = Layout(1000.0, 14, ("HH",), 2574.0, 15.0, 9.39e9)
+
+
+def decide(path, model="default", **options):
+    recording = open_recording(path)
+    return Detector(recording.layout, model, pfa=1e-2, **options).push(recording.read())
+
+
+@pytest.mark.parametrize(
+    ("name", "observation", "least"),
+    [
+        ("target40", 0.512, 0.94),
+        ("target40", 1.024, 0.97),
+        ("weak40_in_17", 0.512, 0.55),
+        ("weak40_in_17", 1.024, 0.63),
+    ],
+)
+def test_finds_the_measured_target(composites, name, observation, least):
+    assert "ipix-40" not in load_bundle("default").manifest["training"]["dwells"]
+    decisions = decide(composites / f"{name}.cdf", observation=observation)
+    exact = np.quantile(np.delete(decisions.score, 6, axis=1), 0.99)
+    assert np.mean(decisions.score[:, 6] > exact) >= least
+    assert decisions.detected[:, 6].mean() >= least - 0.03
+
+
+def test_cfar_is_the_plain_rival_that_it_should_be(composites):
+    assert 0.2 < decide(composites / "target40.cdf", "cfar").detected[:, 6].mean() < 0.4
+
+
+@pytest.mark.parametrize("name", ["clutter18", "clutter40", "clutter_hi", "clutter_grimsby_calm"])
+def test_the_rate_holds_on_measured_clutter_and_no_cell_alarms_all_the_time(composites, name):
+    detected = decide(composites / f"{name}.cdf").detected
+    assert 0.005 < detected.mean() < 0.015
+    assert detected.mean(axis=0).max() < 0.06
+
+
+@pytest.mark.parametrize("doppler_hz", [0, 38, -130, 250, 499])
+def test_no_blind_doppler_in_edge_cells_or_beside_another_target(doppler_hz):
+    x = simulate(Sea.preset("moderate"), [], LAYOUT, 6, 1).read()
+    echo = 10 ** (15 / 20) * x.std(axis=0).mean() * tone(doppler_hz, len(x))
+    x[:, 0, [0, 6, 9]] += echo[:, None]
+    assert Detector(LAYOUT).push(x).detected[:, [0, 6, 9]].mean(axis=0).min() >= 0.98
+
+
+def test_another_radars_pulses_leave_the_rate_in_its_band():
+    x, rng = simulate(Sea.preset("moderate"), [], LAYOUT, 90, 2).read(), np.random.default_rng(0)
+    hit = rng.random(len(x)) < 0.005
+    x[hit] += 10 ** (30 / 20) * x.std(axis=0) * np.exp(2j * np.pi * rng.random(x[hit].shape))
+    assert 0.0067 < Detector(LAYOUT, pfa=1e-2).push(x).detected.mean() < 0.015
+
+
+@pytest.mark.parametrize("observation", [0.256, 0.512, 1.024])
+def test_a_score_sees_no_more_than_the_observation(observation):
+    x = simulate(Sea.preset("moderate"), [], LAYOUT, 8, 3).read()
+    lit = x.copy()
+    lit[4120:5120, 0, 6] += x.std(axis=0).mean() * tone(-200, 1000)
+    plain, marked = (Detector(LAYOUT, observation=observation).push(y) for y in (x, lit))
+    change = abs(marked.score - plain.score)[:, 6]
+    assert change.max() > 5
+    assert change[plain.end_pulse >= 5120 + 1000 * observation].max() < 0.1
+
+
+def test_finds_weak_targets_on_unseen_simulated_seas():
+    pds = []
+    for seed in range(8):
+        rng = np.random.default_rng([77, seed])
+        target = replace(Target.random(rng, LAYOUT, 0.0, kind="floating"), offset_m=90, speed_mps=0)
+        score = (
+            Detector(LAYOUT)
+            .push(simulate(Sea.random(rng), [target], LAYOUT, 20, seed).read())
+            .score
+        )
+        pds.append(np.mean(score[:, 6] > np.quantile(score[:, np.r_[:3, 10:14]], 0.99)))
+    assert np.mean(pds) > 0.75, pds

@@ -1,0 +1,20 @@
+import numpy as np
+
+from streamdet.tracking.motion import FIRST_SPEED_MPS, SPEED_WALK_MPS, Motion
+
+
+def test_it_is_the_kalman_filter_of_the_textbooks():
+    rng = np.random.default_rng(0)
+    motion = Motion(100.0, 36.0)
+    state, covariance = np.array([100.0, 0]), np.diag([36.0, FIRST_SPEED_MPS**2])
+    for dt, measured in zip(rng.uniform(0.05, 2, 50), rng.normal(100, 9, 50), strict=True):
+        step = np.array([[1, dt], [0, 1]])
+        walk = SPEED_WALK_MPS**2 * np.array([[dt**3 / 3, dt**2 / 2], [dt**2 / 2, dt]])
+        state, covariance = step @ state, step @ covariance @ step.T + walk
+        gain = covariance[0] / (covariance[0, 0] + 50)
+        state = state + gain * (measured - state[0])
+        covariance = covariance - np.outer(gain, covariance[0])
+        motion.predict(dt)
+        motion.correct(measured, 50)
+    np.testing.assert_allclose([motion.range_m, motion.speed_mps], state)
+    np.testing.assert_allclose([motion.range_var, motion.speed_var], np.diag(covariance))

@@ -1,0 +1,213 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from streamdet import Decisions, Detector, Layout
+from streamdet.detection.zones import Zone
+from streamdet.recordings import open_recording
+from streamdet.recordings.simulator import Sea, Target, simulate
+from streamdet.tracking.tracker import Tracker
+
+LAYOUT = Layout(1000, 14, ("HH",), 2000.0, 15.0, 9.39e9)
+
+
+class Scene:
+    """Decisions written by hand: clutter that stays the same for a window, and echoes."""
+
+    def __init__(self, seconds, layout=LAYOUT, seed=0):
+        rng = np.random.default_rng(seed)
+        self.layout = layout
+        self.end_pulse = np.arange(layout.hop_pulses, layout.pulses(seconds), layout.hop_pulses)
+        self.time_s = self.end_pulse / layout.prf_hz
+        self.azimuth_deg = np.full(len(self.time_s), 90.0)
+        windows = np.arange(len(self.time_s)) // 8
+        shape = (windows[-1] + 1, layout.cells)
+        self.rarity = -np.log10(rng.random(shape, np.float32) + 1e-9)[windows]
+        self.doppler_hz = rng.uniform(-250, 250, shape).astype("f4")[windows]
+        self.strength_db = np.full_like(self.rarity, 6)
+
+    def echo(self, offset_m, start_s=0, end_s=np.inf, speed_mps=0.0, doppler_hz=0.0):
+        centre_m = offset_m + speed_mps * self.time_s[:, None]
+        off_m = np.abs(np.arange(self.layout.cells) * self.layout.spacing_m - centre_m)
+        strength_db = 30 - 20 * (off_m / max(30, self.layout.spacing_m)) ** 2
+        lit = (strength_db > 9) & ((start_s <= self.time_s) & (self.time_s < end_s))[:, None]
+        lit &= strength_db > self.strength_db
+        self.rarity[lit], self.doppler_hz[lit] = 8, doppler_hz
+        self.strength_db[lit] = strength_db[lit]
+        return self
+
+    def decisions(self, rows=slice(None)):
+        live = np.ones(self.rarity.shape, bool)
+        parts = {
+            name: getattr(self, name)
+            for name in ("end_pulse", "azimuth_deg", "rarity", "doppler_hz", "strength_db")
+        }
+        parts |= {"score": self.rarity, "threshold": self.rarity, "detected": ~live, "live": live}
+        return Decisions(**{name: part[rows] for name, part in parts.items()})
+
+    def alarms(self, observation_s=0.512, zones=(), rows=slice(None)):
+        return alarms(Tracker(self.layout, observation_s, zones).update(self.decisions(rows)))
+
+
+def alarms(reports):
+    """The reports of each track from its confirmation on."""
+    ids = sorted({track.id for track in reports if track.was_confirmed})
+    return [[track for track in reports if track.id == id and track.was_confirmed] for id in ids]
+
+
+@pytest.mark.parametrize("spacing_m", [2.5, 15, 30, 120])
+def test_an_object_and_its_spill_are_one_alarm_reported_once_a_second(spacing_m):
+    layout = replace(LAYOUT, cells=60, spacing_m=spacing_m)
+    (track,) = Scene(20, layout).echo(30 * spacing_m).alarms()
+    assert track[0].end_pulse < 3000
+    assert {report.cell for report in track} == {31}
+    assert set(np.diff([report.end_pulse for report in track])) == {1024}
+
+
+@pytest.mark.parametrize("observation_s", [0.128, 0.512, 1.024, 4.096])
+def test_the_strongest_burst_is_no_alarm_but_what_lasts_is(observation_s):
+    assert not Scene(20).echo(90, 2, 3.5 + observation_s).alarms(observation_s)
+    assert Scene(20).echo(90, 2, 5.2 + observation_s).alarms(observation_s)
+
+
+def test_bursts_that_come_with_every_wave_are_no_alarm():
+    scene = Scene(120)
+    for start_s in range(3, 120, 7):
+        scene.echo(90, start_s, start_s + 2, doppler_hz=60)
+    assert not scene.alarms()
+
+
+def test_what_is_there_when_the_stare_opens_is_confirmed_sooner():
+    (first,), (later,) = Scene(15).echo(90).alarms(), Scene(15).echo(90, 5).alarms()
+    assert first[0].end_pulse == pytest.approx(1800, abs=130)
+    assert later[0].end_pulse == pytest.approx(5000 + 3200, abs=130)
+
+
+def test_spill_with_another_doppler_is_no_second_alarm():
+    scene = Scene(20).echo(90)
+    scene.doppler_hz[:, 7:] = 150
+    assert len(scene.alarms()) == 1
+
+
+def test_a_track_ends_when_its_object_leaves_the_swath():
+    (track,) = Scene(25).echo(100, speed_mps=-10).alarms()
+    assert track[-1].state == "ended"
+    assert track[-1].end_pulse < 20_000
+
+
+def test_an_hour_of_uncorrelated_clutter_confirms_nothing():
+    assert not Scene(3600).alarms()
+
+
+def test_a_track_coasts_through_a_fade_and_ends_after_its_object():
+    scene = Scene(50).echo(90, 0, 10).echo(90, 17, 25, doppler_hz=40)
+    reports = Tracker(LAYOUT, 0.512).update(scene.decisions())
+    (track,) = alarms(reports)
+    assert reports[0].state == "tentative"
+    assert max(report.unseen_s for report in track if report.end_pulse < 18_000) > 3
+    assert track[-1].state == "ended"
+    assert 30_000 < track[-1].end_pulse < 42_000
+
+
+@pytest.mark.parametrize(("spacing_m", "speed_mps"), [(2.5, 15), (15, -8), (15, 20), (30, 3)])
+def test_a_mover_keeps_its_id_across_cells_and_through_a_fade(spacing_m, speed_mps):
+    layout = replace(LAYOUT, cells=int(900 / spacing_m), spacing_m=spacing_m)
+    scene = Scene(20, layout)
+    for start_s, end_s in ((0, 8), (11, 20)):
+        scene.echo(450, start_s, end_s, speed_mps, doppler_hz=200)
+    (track,) = scene.alarms()
+    true_m = 450 + speed_mps * track[-1].end_pulse / 1000
+    assert track[-1].index * spacing_m == pytest.approx(true_m, abs=8)
+
+
+def test_a_boat_passes_a_buoy_and_both_keep_their_ids():
+    buoy, boat = sorted(
+        Scene(30).echo(90).echo(0, speed_mps=6, doppler_hz=-375).alarms(),
+        key=lambda track: track[0].index,
+        reverse=True,
+    )
+    assert {report.cell for report in buoy} == {7}
+    assert boat[-1].cell >= 12
+    assert boat[-1].doppler_hz == pytest.approx(-375, abs=10)
+
+
+def test_doppler_folds_at_half_the_prf():
+    scene = Scene(10)
+    for step in range(50):
+        scene.echo(90, step / 5, (step + 1) / 5, doppler_hz=497 * (-1) ** step)
+    (track,) = scene.alarms()
+    assert all(abs(report.doppler_hz) > 490 for report in track)
+
+
+def test_a_zone_silences_a_buoy_and_its_spill_but_nothing_else():
+    scene = Scene(10).echo(45).echo(150)
+    assert len(scene.alarms(zones=[Zone((2040, 2050), azimuth_deg=(100, 110))])) == 2
+    (track,) = scene.alarms(zones=[Zone((2040, 2050), azimuth_deg=(80, 100))])
+    assert track[-1].cell == 11
+
+
+def test_a_turn_of_the_antenna_ends_the_tracks():
+    scene = Scene(12).echo(90)
+    scene.azimuth_deg[scene.time_s > 6] = 95
+    before, after = scene.alarms()
+    assert (before[-1].state, before[-1].azimuth_deg, after[0].azimuth_deg) == ("ended", 90, 95)
+
+
+@pytest.mark.parametrize(("gap_s", "tracks"), [(3, 1), (30, 2)])
+def test_only_a_long_gap_ends_a_track(gap_s, tracks):
+    scene = Scene(45).echo(90)
+    assert len(scene.alarms(rows=(scene.time_s < 5) | (scene.time_s > 5 + gap_s))) == tracks
+
+
+def test_a_dead_cell_holds_no_track():
+    decisions = Scene(10).echo(90).decisions()
+    decisions.live[:] = False
+    assert Tracker(LAYOUT, 0.512).update(decisions) == []
+
+
+@given(st.integers(0, 99), st.integers(0, 150))
+def test_chunking_does_not_matter_and_every_track_ends_once(seed, cut):
+    scene = Scene(10, seed=seed).echo(60, seed % 5).echo(150, 1, 2.8)
+    whole, split = Tracker(LAYOUT, 0.512), Tracker(LAYOUT, 0.512)
+    reports = whole.update(scene.decisions())
+    parts = slice(cut), slice(cut, None)
+    assert reports == [track for rows in parts for track in split.update(scene.decisions(rows))]
+    reports += whole.end_all()
+    ended = [track.id for track in reports if track.state == "ended"]
+    assert sorted(ended) == list(range(1, max(track.id for track in reports) + 1))
+
+
+def test_the_detector_tracks_the_same_at_any_pfa_and_ends_tracks_when_the_antenna_turns():
+    target = Target.in_cell(7, LAYOUT, scr_db=20).steadied()
+    samples = simulate(Sea.preset("calm"), [target], LAYOUT, 10).read()
+    azimuth_deg = np.where(np.arange(10_000) < 9000, 90.0, 120.0)
+    reports = []
+    for pfa in (1e-2, 1e-4):
+        detector = Detector(LAYOUT, "cfar", pfa)
+        detector.push(samples, azimuth_deg)
+        reports.append(detector.take_tracks())
+        assert detector.take_tracks(end=True) == []
+    assert reports[0] == reports[1]
+    (track,) = alarms(reports[0])
+    assert (track[-1].state, track[-1].cell) == ("ended", 7)
+
+
+def composite_alarms(path):
+    recording = open_recording(path)
+    detector = Detector(recording.layout)
+    decisions = Decisions.join([detector.push(block.samples) for block in recording.blocks()])
+    return alarms(detector.take_tracks()), decisions.end_pulse[0]
+
+
+def test_the_real_target_is_one_track_from_the_first_three_seconds_to_the_end(composites):
+    (track,), first_pulse = composite_alarms(composites / "target40.cdf")
+    assert track[0].end_pulse - first_pulse <= 3000
+    assert {(report.state, report.cell) for report in track} == {("confirmed", 7)}
+
+
+@pytest.mark.parametrize("name", ["17", "18", "40", "_hi", "_grimsby_rough", "_grimsby_calm"])
+def test_measured_clutter_confirms_nothing(composites, name):
+    assert composite_alarms(composites / f"clutter{name}.cdf")[0] == []
