@@ -12,11 +12,14 @@ from streamdet.errors import StreamdetError
 if TYPE_CHECKING:
     from streamdet.pulses import Layout
     from streamdet.recordings import Recording
-    from streamdet.recordings.simulator import Target
+    from streamdet.recordings.simulator import Target, Vessel
+    from streamdet.recordings.simulator.vessel import Sidelobes
 
 _SEAS = ("noise", "calm", "swell", "moderate", "spiky", "rough", "random")
 _TARGET_FORM = "CELL[:SCR_DB[:SPEED_MPS]]"
-_DEFAULT_SCR_DB = 5.0
+_SHIP_FORM = "CELL:LENGTH_M[:SCR_DB[:SPEED_MPS]]"
+_DEFAULT_SCR_DB, _SHIP_SCR_DB = 5.0, 25.0
+_BREAKWATER_M = 20.0, 150.0  # its width, and how far off the shore it stands
 
 
 @click.command(
@@ -33,6 +36,29 @@ _DEFAULT_SCR_DB = 5.0
     help="A target's first cell, its power over the clutter, and its speed towards the radar. "
     "Repeat it for more. `none` leaves the sea empty.  [default: the middle cell, 5 dB, afloat]",
 )
+@click.option(
+    "--ship",
+    "ships",
+    multiple=True,
+    metavar=_SHIP_FORM,
+    help="A ship's nearest cell, length, power in each cell [default: 25] and speed. Repeatable.",
+)
+@click.option("--land", metavar="CELL", type=int, help="Land from here on, behind a breakwater.")
+@click.option("--traffic", is_flag=True, help="Random boats and ships that come and go.")
+@click.option(
+    "--sidelobes",
+    type=click.Choice(["hamming", "none"]),
+    default="hamming",
+    help="The range window that --ship and --land are seen through.",
+)
+@click.option(
+    "--glitch",
+    "glitches",
+    multiple=True,
+    type=float,
+    metavar="SECONDS",
+    help="A random glitch then.",
+)
 @click.option("--seed", type=click.IntRange(0), default=0)
 @click.option("--cells", type=int, default=14)
 @pol_option
@@ -46,6 +72,11 @@ def command(
     sea: str,
     seconds: float,
     targets: tuple[str, ...],
+    ships: tuple[str, ...],
+    land: int | None,
+    traffic: bool,
+    sidelobes: "Sidelobes",
+    glitches: tuple[float, ...],
     seed: int,
     force: bool,
     **radar: Any,
@@ -54,7 +85,7 @@ def command(
     import numpy as np
 
     from streamdet.pulses import POLARIZATIONS, Layout
-    from streamdet.recordings.simulator import Sea, simulate
+    from streamdet.recordings.simulator import Glitch, Sea, random_traffic, simulate
 
     if out.suffix.lower() not in (".cdf", ".nc", ".sigmf-meta", ".sigmf-data"):
         raise StreamdetError(f"{out}: the name must end in .cdf or .sigmf-meta")
@@ -71,10 +102,21 @@ def command(
     water = Sea.random(np.random.default_rng(seed)) if sea == "random" else Sea.preset(sea)
     middle = str((layout.cells + 1) // 2)
     drawn = [_target(text, layout) for text in targets or [middle] if text.lower() != "none"]
-    _write(out, simulate(water, drawn, layout, seconds, seed), force)
+    rng = np.random.default_rng([seed, 1])
+    vessels = [_ship(text, layout, sidelobes) for text in ships]
+    vessels += [] if land is None else _land(land, layout, sidelobes)
+    vessels += random_traffic(rng, layout, seconds) if traffic else []
+    if vessels or glitches:
+        if not out.suffix.startswith(".sigmf"):
+            raise StreamdetError("ships, land and glitches overflow a .cdf's bytes: write SigMF")
+        water = water.unclipped()
+    if not all(0 <= at_s < seconds for at_s in glitches):
+        raise StreamdetError(f"--glitch must be a time from 0 to {seconds:g} s")
+    faults = [Glitch.random(rng, at_s) for at_s in glitches]
+    _write(out, simulate(water, [*drawn, *vessels], layout, seconds, seed, faults), force)
     click.echo(
         f"{out}: {seconds:g} s of {sea} sea, {layout.cells} cells, "
-        f"{','.join(layout.pols)}, {len(drawn)} target(s)"
+        f"{','.join(layout.pols)}, {len(drawn) + len(vessels)} target(s)"
     )
 
 
@@ -86,12 +128,44 @@ def _target(text: str, layout: "Layout") -> "Target":
         cell, scr_db, speed_mps = numbers + [_DEFAULT_SCR_DB, 0.0][len(numbers) - 1 :]
     except ValueError:
         raise StreamdetError(f"--target must be {_TARGET_FORM} or none, not {text!r}") from None
+    _check_echo(f"--target {text}", layout, cell, scr_db, speed_mps)
+    return Target.in_cell(cell, layout, scr_db=scr_db, speed_mps=speed_mps)
+
+
+def _ship(text: str, layout: "Layout", sidelobes: "Sidelobes") -> "Vessel":
+    from streamdet.recordings.simulator import Vessel
+
+    try:
+        cell, length_m, *rest = map(float, text.split(":"))
+        scr_db, speed_mps = rest + [_SHIP_SCR_DB, 0.0][len(rest) :]
+    except ValueError:
+        raise StreamdetError(f"--ship must be {_SHIP_FORM}, not {text!r}") from None
+    _check_echo(f"--ship {text}", layout, cell, scr_db, speed_mps)
+    if not 0 <= length_m <= 1000:
+        raise StreamdetError(f"--ship {text}: the length must be from 0 to 1000 m")
+    return Vessel((cell - 1) * layout.working_spacing_m, length_m, scr_db, speed_mps, sidelobes)
+
+
+def _land(cell: int, layout: "Layout", sidelobes: "Sidelobes") -> "list[Vessel]":
+    from streamdet.recordings.simulator import Vessel
+
+    _check_echo(f"--land {cell}", layout, cell, 0, 0)
+    shore_m, (width_m, off_m) = (cell - 1) * layout.working_spacing_m, _BREAKWATER_M
+    inland_m = (layout.cells - cell) * layout.working_spacing_m
+    return [
+        Vessel.land(shore_m - off_m, width_m, sidelobes=sidelobes),
+        Vessel.land(shore_m, inland_m, sidelobes=sidelobes),
+    ]
+
+
+def _check_echo(
+    option: str, layout: "Layout", cell: float, scr_db: float, speed_mps: float
+) -> None:
     if not (1 <= cell <= layout.cells and abs(scr_db) <= 100 and abs(speed_mps) <= 100):
         raise StreamdetError(
-            f"--target {text}: the cell must be from 1 to {layout.cells}, "
+            f"{option}: the cell must be from 1 to {layout.cells}, "
             "and the power and speed within 100 dB and 100 m/s"
         )
-    return Target.in_cell(cell, layout, scr_db=scr_db, speed_mps=speed_mps)
 
 
 def _write(out: Path, recording: "Recording", force: bool) -> None:

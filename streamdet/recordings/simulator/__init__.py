@@ -1,7 +1,19 @@
-"""A simulated sea, targets and receiver, stated in metres and seconds."""
+"""A simulated sea, targets, traffic and receiver, stated in metres and seconds."""
 
+from streamdet.recordings.simulator.glitch import Glitch
 from streamdet.recordings.simulator.scene import add_targets, simulate
 from streamdet.recordings.simulator.sea import PRESETS, Receiver, Sea
 from streamdet.recordings.simulator.target import Target
+from streamdet.recordings.simulator.vessel import Vessel, random_traffic
 
-__all__ = ["PRESETS", "Receiver", "Sea", "Target", "add_targets", "simulate"]
+__all__ = [
+    "PRESETS",
+    "Glitch",
+    "Receiver",
+    "Sea",
+    "Target",
+    "Vessel",
+    "add_targets",
+    "random_traffic",
+    "simulate",
+]

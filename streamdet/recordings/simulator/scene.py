@@ -1,5 +1,7 @@
 """Puts a sea, targets and a receiver together."""
 
+from streamdet.recordings.simulator.glitch import Glitch
+from streamdet.recordings.simulator.vessel import Vessel, VesselEcho
 import math
 from collections.abc import Iterator, Sequence
 
@@ -18,7 +20,12 @@ _LEVEL_PULSES = 16_384
 
 
 def simulate(
-    sea: Sea, targets: Sequence[Target], layout: Layout, seconds: float, seed: int = 0
+    sea: Sea,
+    targets: Sequence[Target | Vessel],
+    layout: Layout,
+    seconds: float,
+    seed: int = 0,
+    glitches: Sequence[Glitch] = (),
 ) -> Recording:
     """A recording that is drawn as it is read, the same every time.
 
@@ -30,11 +37,12 @@ def simulate(
     pulses, targets = layout.pulses(seconds), tuple(targets)
 
     def source() -> Iterator[Block]:
-        sea_rng, receiver_rng, *target_rngs = np.random.default_rng(seed).spawn(2 + len(targets))
+        rngs = np.random.default_rng(seed).spawn(3 + len(targets))
+        sea_rng, receiver_rng, *target_rngs, glitch_rng = rngs
         clutter = Clutter(sea, layout, sea_rng)
         digitiser = Digitiser(sea.receiver, layout, receiver_rng)
         echoes = [
-            Echo(target, layout, clutter.power + 1, rng)
+            _echo(target, layout, clutter.power + 1, rng)
             for target, rng in zip(targets, target_rngs, strict=True)
         ]
         for chunk in chunks(layout, pulses):
@@ -42,14 +50,20 @@ def simulate(
             for echo in echoes:
                 echo.add(samples, chunk)
             digitiser.digitise(samples)
-            yield Block(layout, samples[: pulses - chunk.first_pulse], chunk.first_pulse)
+            block = Block(layout, samples[: pulses - chunk.first_pulse], chunk.first_pulse)
+            for glitch in glitches:
+                glitch.spoil(block, glitch_rng)
+            yield block
 
     truth = _truth(targets, layout)
     return Recording(f"simulated-{seed}", layout, pulses, source, truth=truth, format="simulated")
 
 
 def add_targets(
-    samples: np.ndarray, layout: Layout, targets: Sequence[Target], rng: np.random.Generator
+    samples: np.ndarray,
+    layout: Layout,
+    targets: Sequence[Target | Vessel],
+    rng: np.random.Generator,
 ) -> tuple[np.ndarray, Truth]:
     """A copy of measured clutter [pulse, pol, cell] with the targets' echoes added.
 
@@ -64,7 +78,7 @@ def add_targets(
     q_from_q = np.sqrt(np.maximum(qq.sum(axis=1, keepdims=True) / i_power - q_from_i**2, 0))
 
     added = np.zeros(samples.shape, np.complex64)
-    echoes = [Echo(target, layout, 2 * ii, rng) for target in targets]
+    echoes = [_echo(target, layout, 2 * ii, rng) for target in targets]
     for chunk in chunks(layout, len(samples)):
         for echo in echoes:
             echo.add(added[chunk.first_pulse :], chunk)
@@ -73,5 +87,13 @@ def add_targets(
     return added, _truth(targets, layout)
 
 
-def _truth(targets: Sequence[Target], layout: Layout) -> Truth:
+def _echo(
+    target: Target | Vessel, layout: Layout, background: np.ndarray, rng: np.random.Generator
+) -> Echo | VesselEcho:
+    if isinstance(target, Vessel):
+        return VesselEcho(target, layout, background, rng)
+    return Echo(target, layout, background, rng)
+
+
+def _truth(targets: Sequence[Target | Vessel], layout: Layout) -> Truth:
     return Truth(tuple(target.path(layout) for target in targets))

@@ -87,6 +87,10 @@ class Sea:
     cell_spread_db: float = 0.0  # standard deviation of each cell's own mean power
     receiver: Receiver = field(default_factory=Receiver)
 
+    def unclipped(self) -> "Sea":
+        """The same sea, through a receiver whose ADC has room for ships."""
+        return replace(self, receiver=replace(self.receiver, quantised=False))
+
     @classmethod
     def preset(cls, name: str) -> "Sea":
         if name not in PRESETS:
