@@ -44,6 +44,12 @@ detector_options = bundle_of(
         "--pfa", type=float, metavar="P", help="False-alarm rate, 1e-5 to 1e-1.  [default: 1e-3]"
     ),
     click.option(
+        "--false-tracks-per-hour",
+        type=float,
+        metavar="N",
+        help="Confirmed tracks from an empty sea, over the whole radar.  [default: 0.1]",
+    ),
+    click.option(
         "--observation",
         type=float,
         metavar="SECONDS",

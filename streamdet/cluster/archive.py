@@ -1,5 +1,6 @@
 """`detect` on a cluster: every range shard of every file is a task."""
 
+from streamdet.detection.choices import DEFAULT_FALSE_TRACKS
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -62,7 +63,7 @@ def detect_files(
         recording = opener()
         _check_size(recording)
         layout, sample = recording.layout, sample_detector(recording.layout, options)
-        tracker = Tracker(layout, sample.observation_s, options.get("zones", ()))
+        tracker = Tracker(layout, sample.observation_s, options.get("zones", ()), options.get("false_tracks_per_hour", DEFAULT_FALSE_TRACKS), sample.bundle.kind)
         plans.append((opener, plan_shards(layout.cells, sample.halo_cells, most), tracker))
     tasks = [_Task(opener, shard, options) for opener, shards, _ in plans for shard in shards]
     shard_steps = cluster_map(client, _detect_shard, tasks)
@@ -95,6 +96,7 @@ def _steps(shards: list[Shard], shard_steps: list[_ShardSteps], tracker: Tracker
         pulses, clock, _ = parts[0]
         reports = [(shard, report) for shard, (*_, report) in zip(shards, parts, strict=True)]
         whole, tracks = merge(reports, tracker)
+        tracks += tracker.wait_until(clock.pulse + pulses)
         state = whole.state
         yield Step(pulses, clock, whole.decisions, tracks, state)
     yield Step(0, clock, Decisions.none(tracker.layout.cells), tracker.end_all(), state)

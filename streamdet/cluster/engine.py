@@ -91,7 +91,7 @@ class ClusterEngine:
     def _adopt(self, settings: Settings) -> None:
         self._settings = settings
         if self._tracker is not None:
-            self._tracker.zones = settings.zone
+            self._tracker.configure(settings.zone, settings.false_tracks_per_hour, self._bundle.kind)
 
     def start(self, layout: Layout) -> None:
         assert self._pool is not None, "start before prepare"
@@ -102,7 +102,7 @@ class ClusterEngine:
         shards = plan_shards(layout.cells, sample.halo_cells, self._pool.size)
         self._jobs, self._state = [_ShardJob(shard) for shard in shards], State.WARMING_UP
         self._spectra, self._run = _Spectra(layout, sample.spectrum_db(0)), (0, 0)
-        self._tracker = Tracker(layout, sample.observation_s, self._settings.zone, self._track_ids)
+        self._tracker = Tracker(layout, sample.observation_s, self._settings.zone, self._settings.false_tracks_per_hour, self._bundle.kind, self._track_ids)
         log.info("sharding the range", shards=len(shards), halo_cells=sample.halo_cells)
 
     def push(self, block: Block) -> Outcome:
@@ -118,6 +118,7 @@ class ClusterEngine:
         replies = [(job.shard, reply) for job in asked if (reply := self._receive(job, deadline_s))]
         heard_s = time.perf_counter()
         whole, tracks = merge([(shard, reply.report) for shard, reply in replies], self._tracker)
+        tracks += self._tracker.wait_until(block.end_pulse)
         if not any(job.link for job in self._jobs):
             tracks += self._tracker.end_all()  # or a display would show them for ever
         self._state = whole.state

@@ -5,6 +5,13 @@ from streamdet.pulses import HOP_S, whole_hops
 
 MIN_PFA, MAX_PFA = 1e-5, 1e-1
 MIN_OBSERVATION_S, MAX_OBSERVATION_S = 0.256, 4.096
+DEFAULT_FALSE_TRACKS, MIN_FALSE_TRACKS, MAX_FALSE_TRACKS = 0.1, 1e-4, 1e4  # an hour
+
+
+def check_false_tracks(per_hour: float) -> float:
+    if not MIN_FALSE_TRACKS <= per_hour <= MAX_FALSE_TRACKS:
+        raise StreamdetError(f"false-tracks-per-hour must be from 1e-4 to 1e4, not {per_hour:g}")
+    return per_hour
 
 
 def check_pfa(pfa: float) -> float:

@@ -10,7 +10,7 @@ import structlog
 
 from streamdet.detection.antenna import Antenna
 from streamdet.detection.bearing import Bearing
-from streamdet.detection.choices import check_observation, check_pfa
+from streamdet.detection.choices import DEFAULT_FALSE_TRACKS, check_observation, check_pfa
 from streamdet.detection.decisions import Decisions
 from streamdet.detection.intake import Intake
 from streamdet.detection.zones import Zone
@@ -34,7 +34,8 @@ class Detector:
     `model` is a shipped model's name or a bundle's folder. `pfa` is the probability that one
     decision on a clutter-only cell is a detection, and may be changed at any time. `observation`
     is in seconds. `pol` picks polarizations; by default every live one is used. No track is
-    reported inside `zones`, and none at all without `tracking`.
+    reported inside `zones`, and none at all without `tracking`. `false_tracks_per_hour` is how
+    many confirmed tracks an empty sea gives, over all the cells.
     """
 
     def __init__(
@@ -47,6 +48,7 @@ class Detector:
         threads: int = 1,
         zones: Sequence[Zone] = (),
         tracking: bool = True,
+        false_tracks_per_hour: float = DEFAULT_FALSE_TRACKS,
     ) -> None:
         self.layout, self.pfa, self.bundle = layout, pfa, load_bundle(model)
         self.observation_s = check_observation(observation)
@@ -57,10 +59,11 @@ class Detector:
         self._new_bearing = partial(Bearing, self.bundle, used, self.observation_s, threads)
         self._bearing = self._new_bearing()
         self._antenna = Antenna(layout, self._bearing.scorer.span_hops)
-        self._tracker = Tracker(layout, self.observation_s, zones) if tracking else None
+        tracker = Tracker(layout, self.observation_s, zones, false_tracks_per_hour, self.bundle.kind)
+        self._tracker = tracker if tracking else None
         self._reports: deque[Track] = deque(maxlen=MAX_WAITING_TRACKS)
-        if self._bearing.front.references.own_past:
-            log.info("too few cells for a reference: each cell's own past serves")
+        if layout.cells == 1:
+            log.info("one cell has no reference: its own past serves")
         for name, assumed in (("spacing_m", "15 m cells"), ("carrier_hz", "X band")):
             if getattr(layout, name) is None:
                 log.info(f"{name} is not stated: processing assumes {assumed}")
@@ -102,6 +105,8 @@ class Detector:
 
     def take_tracks(self, end: bool = False) -> list[Track]:
         """The track reports since the last call. With `end`, every live track ends now."""
+        if self._tracker is not None:
+            self._reports += self._tracker.wait_until(self.end_pulse)
         if end:
             self._end_tracks()
         reports = list(self._reports)
@@ -119,7 +124,7 @@ class Detector:
     @property
     def realised_pfa(self) -> float | None:
         """The false-alarm rate of the last minute, estimated without labels."""
-        return self._bearing.threshold.realised_pfa
+        return self._bearing.threshold.realised_pfa(self.pfa)
 
     @property
     def end_pulse(self) -> int:
@@ -151,7 +156,7 @@ class Detector:
     @property
     def halo_cells(self) -> int:
         """How many cells on each side a range shard needs, to decide as the whole would."""
-        return 3 * self._bearing.front.references.reach_cells + self._bearing.threshold.halo_cells
+        return 2 * self._bearing.front.references.echo_cells + self._bearing.threshold.halo_cells
 
     def spectrum_db(self, cell_index: int) -> np.ndarray:
         """A cell's latest Doppler spectrum from -PRF/2 up, in its first live polarization."""

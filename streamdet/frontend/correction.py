@@ -1,48 +1,59 @@
 """Causal correction of the receiver's offset and I/Q imbalance."""
 
+from streamdet.frontend.periodogram import hann
 import numpy as np
 
-from streamdet.frontend.references import References, reference_median
+from streamdet.frontend.references import NO_CELL, References
 from streamdet.jit import kernel
 
 MEMORY_HOPS = 256
 JUMP = 6.0  # a shift that all the cells share, in variances of a hop's mean
+AGREEMENT = 0.8  # of the mean square of the cells' steps that the shared step must explain
+ALONE_JUMP = 30.0  # the same with too few cells to agree, in the variance within the hop
+MOST_OVER_USUAL = 30.0  # a hop counts in the imbalance as if it were no stronger than this
+LIKELY_SIDELOBE = 0.25  # of the worst
 MAX_SKEW, MAX_GAIN = 0.5, 2.0
 
 # What each channel remembers, and what it shows to the cells around it.
 HOPS, MEAN_I, MEAN_Q, SCATTER, II, QQ, IQ, OWN_I, OWN_Q, OWN_WEIGHT = range(10)
-STEP_I, STEP_Q, SKEW, GAIN = HOPS, II, QQ, IQ
+STEP_I, STEP_Q, SKEW, GAIN, STEP_SQUARE = HOPS, II, QQ, IQ, OWN_I
 
 
 class Correction:
     """Removes what belongs to the receiver, and keeps what belongs to the sea and to targets.
 
-    The offset, gain and phase errors are medians over the surrounding cells, so the power contrast
-    between cells stays. What is left of a cell's own mean is removed only while it is weaker than
-    the noise, so a steady echo stays too.
+    The offset, gain and phase errors come from the surrounding cells of open sea, so the power
+    contrast between cells stays. What is left of a cell's own mean is removed only while it is
+    weaker than the noise or than a sidelobe of land could be, so a steady echo stays too.
     """
 
-    def __init__(self, cells: int, pols: int, references: References) -> None:
-        self._surroundings = references.surroundings
+    def __init__(self, cells: int, pols: int, hop_pulses: int, references: References) -> None:
+        self._references = references
+        self._taper = hann(hop_pulses) / hann(hop_pulses).sum()
         self._moments = np.zeros((cells, pols, 10))
         self._shown = np.zeros((cells, pols, 8), np.float32)
 
     def apply(self, hop: np.ndarray, live: np.ndarray, noise_power: np.ndarray) -> None:
         """Correct complex64 [cell, pol, pulse] in place. The others are [cell, pol]."""
-        update_moments(hop, live, self._moments, self._shown)
+        update_moments(hop, live, self._references.alone, self._taper, self._moments, self._shown)
         common = np.empty_like(self._shown)
-        reference_median(self._shown, live, self._surroundings, 0, len(live), common)
-        correct(hop, live, noise_power, self._moments, self._shown, common)
+        middle_means(self._shown, live, self._references.surroundings, common)
+        negligible, references = noise_power.copy(), self._references
+        if references.occupied.any():
+            reach = references.envelope, references.guard_cells
+            add_still_sidelobes(self._shown, common, references.occupied, *reach, negligible)
+        correct(hop, live, negligible, self._moments, self._shown, common)
 
 
 @kernel
 def update_moments(
-    hop: np.ndarray, live: np.ndarray, moments: np.ndarray, shown: np.ndarray
+    hop: np.ndarray, live: np.ndarray, alone: bool, taper: np.ndarray, moments: np.ndarray, shown: np.ndarray
 ) -> None:
     """Fold a hop into each channel's running means, in float64, with weight 1 / min(hops, 256).
 
-    `shown` gets the mean, this hop's step from it, the usual square of that step, the I/Q
-    correlation (the sine of the phase error) and the Q/I gain.
+    A hop's mean is tapered, so that no strong line leaks into it. `shown` gets the running mean,
+    this hop's step from it, the square of that step now and as a rule, the I/Q correlation (the
+    sine of the phase error) and the Q/I gain.
     """
     pulses = hop.shape[2]
     for cell in range(hop.shape[0]):
@@ -53,26 +64,88 @@ def update_moments(
             if m[HOPS] == 0:
                 m[MEAN_I], m[MEAN_Q] = x[0].real, x[0].imag
             mean_i, mean_q = m[MEAN_I], m[MEAN_Q]
-            si = sq = sii = sqq = siq = 0.0
+            step_i = step_q = si = sq = sii = sqq = siq = 0.0
             for n in range(pulses):
                 i, q = x[n].real - mean_i, x[n].imag - mean_q
                 si, sq, sii, sqq, siq = si + i, sq + q, sii + i * i, sqq + q * q, siq + i * q
+                step_i, step_q = step_i + taper[n] * i, step_q + taper[n] * q
             si, sq = si / pulses, sq / pulses
             m[HOPS] = min(m[HOPS] + 1, MEMORY_HOPS)
             weight = 1 / m[HOPS]
-            m[MEAN_I] += weight * si
-            m[MEAN_Q] += weight * sq
+            m[MEAN_I] += weight * step_i
+            m[MEAN_Q] += weight * step_q
             out[MEAN_I], out[MEAN_Q] = m[MEAN_I], m[MEAN_Q]
-            out[STEP_I], out[STEP_Q] = (1 - weight) * si, (1 - weight) * sq
-            out[SCATTER] = m[SCATTER]
-            m[SCATTER] += weight * ((1 - weight) * (si * si + sq * sq) - m[SCATTER])
+            out[STEP_I], out[STEP_Q] = (1 - weight) * step_i, (1 - weight) * step_q
+            out[SCATTER], out[STEP_SQUARE] = m[SCATTER], out[STEP_I] ** 2 + out[STEP_Q] ** 2
+            m[SCATTER] += weight * ((1 - weight) * (step_i**2 + step_q**2) - m[SCATTER])
             # Moments about the hop's own mean: neither an offset nor a step in it can enter.
-            m[II] += weight * (sii / pulses - si * si - m[II])
-            m[QQ] += weight * (sqq / pulses - sq * sq - m[QQ])
-            m[IQ] += weight * (siq / pulses - si * sq - m[IQ])
+            ii, qq, iq = sii / pulses - si * si, sqq / pulses - sq * sq, siq / pulses - si * sq
+            if alone:
+                out[SCATTER] = ALONE_JUMP / JUMP * max(ii + qq, m[II] + m[QQ], out[SCATTER])
+            most = MOST_OVER_USUAL * (m[II] + m[QQ])
+            damping = most / (ii + qq) if 0 < most < ii + qq else 1.0
+            m[II] += weight * (damping * ii - m[II])
+            m[QQ] += weight * (damping * qq - m[QQ])
+            m[IQ] += weight * (damping * iq - m[IQ])
             both = m[II] > 0 and m[QQ] > 0
             out[SKEW] = m[IQ] / np.sqrt(m[II] * m[QQ]) if both else 0.0
             out[GAIN] = np.sqrt(m[QQ] / m[II]) if both else 1.0
+
+
+@kernel
+def middle_means(values: np.ndarray, live: np.ndarray, table: np.ndarray, out: np.ndarray) -> None:
+    """out[c, p] = the mean of the middle half of the live values[table[c], p], for each k.
+
+    Sidelobes alternate in sign from cell to cell. They cancel in this, and would not in a median.
+    """
+    width = values.shape[2]
+    rows = np.empty((table.shape[1], width), np.float32)
+    for cell in range(len(table)):
+        for pol in range(values.shape[1]):
+            count = 0
+            for other in table[cell]:
+                if other != NO_CELL and live[other, pol]:
+                    for k in range(8):
+                        rows[count, k] = values[other, pol, k]
+                    count += 1
+            if count == 0:
+                out[cell, pol] = values[cell, pol]
+                continue
+            cut = (count + 1) // 4
+            for low in range(cut):
+                high = count - 1 - low
+                for index in range(low, high):
+                    _order(rows, index, high)
+                for index in range(low + 1, high):
+                    _order(rows, low, index)
+            for k in range(width):
+                total = 0.0
+                for index in range(cut, count - cut):
+                    total += rows[index, k]
+                out[cell, pol, k] = total / (count - 2 * cut)
+
+
+@kernel
+def _order(rows: np.ndarray, low: int, high: int) -> None:
+    for k in range(rows.shape[1]):
+        a, b = rows[low, k], rows[high, k]
+        rows[low, k], rows[high, k] = (a if a < b else b), (b if a < b else a)
+
+
+@kernel
+def add_still_sidelobes(
+    shown: np.ndarray, common: np.ndarray, echo: np.ndarray, envelope: np.ndarray, guard: int, power: np.ndarray
+) -> None:
+    """Raise power [cell, pol] to the likely sidelobe of each echo's mean, beyond its guards."""
+    for cell in np.flatnonzero(echo):
+        for pol in range(power.shape[1]):
+            own, sea = shown[cell, pol], common[cell, pol]
+            still = (own[MEAN_I] - sea[MEAN_I]) ** 2 + (own[MEAN_Q] - sea[MEAN_Q]) ** 2
+            for distance in range(guard, len(envelope)):
+                sidelobe = LIKELY_SIDELOBE * still * np.exp(envelope[distance])
+                for other in (cell - distance, cell + distance):
+                    if 0 <= other < len(power):
+                        power[other, pol] = max(power[other, pol], sidelobe)
 
 
 @kernel
@@ -95,13 +168,14 @@ def correct(
                 continue
             x, m, c = hop[cell, pol], moments[cell, pol], common[cell, pol]
             zero_i, zero_q = np.float64(c[MEAN_I]), np.float64(c[MEAN_Q])
-            if m[HOPS] > 8 and c[STEP_I] ** 2 + c[STEP_Q] ** 2 > JUMP * c[SCATTER]:
+            hop_i, hop_q = m[MEAN_I] + shown[cell, pol, STEP_I], m[MEAN_Q] + shown[cell, pol, STEP_Q]
+            step = c[STEP_I] ** 2 + c[STEP_Q] ** 2
+            if m[HOPS] > 8 and step > max(JUMP * c[SCATTER], AGREEMENT * c[STEP_SQUARE]):
                 zero_i, zero_q = zero_i + c[STEP_I], zero_q + c[STEP_Q]
-                m[MEAN_I] += shown[cell, pol, STEP_I]
-                m[MEAN_Q] += shown[cell, pol, STEP_Q]
+                m[MEAN_I], m[MEAN_Q] = hop_i, hop_q
                 m[HOPS], m[OWN_WEIGHT] = 1, 0
             noise = noise_power[cell, pol]
-            _update_own_level(x, zero_i, zero_q, noise, m)
+            _update_own_level(hop_i, hop_q, zero_i, zero_q, noise, m)
             rest_i, rest_q = m[OWN_I] - zero_i, m[OWN_Q] - zero_q
             share = min(max(2 - (rest_i**2 + rest_q**2) / noise, 0.0), 1.0)
             offset_i = np.float32(zero_i + share * rest_i)
@@ -116,7 +190,7 @@ def correct(
 
 @kernel
 def _update_own_level(
-    x: np.ndarray, zero_i: float, zero_q: float, noise_power: float, m: np.ndarray
+    i: float, q: float, zero_i: float, zero_q: float, noise_power: float, m: np.ndarray
 ) -> None:
     """Fold the hop's mean into the cell's own zero level, with weight 1 / (1 + d^2 / noise)^2.
 
@@ -126,10 +200,6 @@ def _update_own_level(
     if noise_power == np.inf:  # the first few hops, before there is a spectrum
         m[OWN_I], m[OWN_Q] = m[MEAN_I], m[MEAN_Q]
         return
-    i = q = 0.0
-    for n in range(len(x)):
-        i, q = i + x[n].real, q + x[n].imag
-    i, q = i / len(x), q / len(x)
     weight = 1 / (1 + ((i - zero_i) ** 2 + (q - zero_q) ** 2) / noise_power) ** 2 + 1e-30
     kept = m[OWN_WEIGHT] * (1 - 1 / MEMORY_HOPS)
     m[OWN_I] += weight / (kept + weight) * (i - m[OWN_I])

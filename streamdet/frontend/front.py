@@ -7,13 +7,14 @@ import numpy as np
 from streamdet.frontend.correction import Correction
 from streamdet.frontend.hops import Hop, HopCutter
 from streamdet.frontend.references import References
-from streamdet.frontend.repair import repair
+from streamdet.frontend.repair import Repair
 from streamdet.frontend.ring import Ring
 from streamdet.frontend.spectrum import DopplerSpectrum
 from streamdet.frontend.tiles import Tiles
 from streamdet.pulses import Block, Layout
 
 MIN_LEARNED_HOPS = 24  # for a channel's clutter spectrum to settle
+RESCALE_HOPS = 16  # with no live channel for so long, the stream's scale may have changed
 
 
 class FrontEnd:
@@ -24,13 +25,14 @@ class FrontEnd:
         self.layout = layout
         self.tiles = Tiles(cells, pols, threads)
         self.references = References(layout)
-        self.spectrum = DopplerSpectrum(layout, self.references, self.tiles)
+        self._start_learning()
         self.ring = Ring(cells, pols, max(history_pulses, self.spectrum.window_pulses), hop)
         self.run_hops = np.zeros((cells, pols), np.int64)  # live hops since the last break
         self.hops = 0
         self.unbroken_hops = 0  # since the last gap
         self.end_pulse = 0  # of the latest hop
-        self._correction = Correction(cells, pols, self.references)
+        self._repair = Repair(cells, pols, self.tiles)
+        self._dead_hops = 0
         self._hop = np.empty((cells, pols, hop), np.complex64)
         self._live = np.empty((cells, pols), bool)
 
@@ -41,9 +43,11 @@ class FrontEnd:
         self.end_pulse = hop.end_pulse
         self.hops += 1
         self.unbroken_hops += 1
-        self.tiles.each(
-            lambda cells: repair(hop.samples, cells.start, self._hop[cells], self._live[cells])
-        )
+        first_look = self.hops == 1 or self._dead_hops % RESCALE_HOPS == RESCALE_HOPS - 1
+        if first_look and self._repair.fit_scale(hop.samples):
+            self._start_learning()
+        self._repair.apply(hop.samples, self._hop, self._live)
+        self._dead_hops = 0 if self._live.any() else self._dead_hops + 1
         self._correction.apply(self._hop, self._live, self.spectrum.noise_power)
         self.ring.append(self._hop)
         self.run_hops += 1
@@ -61,3 +65,7 @@ class FrontEnd:
     def usable(self, span_hops: int) -> np.ndarray:
         """bool [cell, pol]: the channels with a whole window so long, and a settled spectrum."""
         return (self.run_hops >= span_hops) & (self.spectrum.learned_hops >= MIN_LEARNED_HOPS)
+
+    def _start_learning(self) -> None:
+        self.spectrum = DopplerSpectrum(self.layout, self.references, self.tiles)
+        self._correction = Correction(self.layout.cells, len(self.layout.pols), self.layout.hop_pulses, self.references)

@@ -7,45 +7,60 @@ from streamdet.pulses import Layout
 
 GUARD_M = 30.0
 REFERENCE_STEP_M = 15.0
+LONGEST_ECHO_M = 495.0  # the largest ships, with their spill
 REFERENCE_CELLS = 10
-SURROUNDING_CELLS = 15
+SURROUNDING_CELLS = 16
 MIN_REFERENCE_CELLS = 3
+NO_CELL = -1  # pads a row of a table
 
 
-def nearest_cells(cells: int, nearest: int, step: int, count: int) -> np.ndarray:
-    """For each cell, int32 [cell, count] of those at `nearest`, `nearest + step`, ... from it.
+def worst_sidelobes(layout: Layout) -> np.ndarray:
+    """float32 [distance in cells]: the log of the most power that an echo puts there, over its own.
 
-    Both sides give in turn, and one side makes up for the other at an end of the range. Fewer
-    are returned, the same number for every cell, if the range is too short.
+    It is (r / (pi d))^2, as for a pulse with no window whose resolution r is two cells and at
+    least 30 m. It reaches as far as the longest echo.
     """
-    distances = nearest + step * np.arange(count)
-    offsets = np.stack([-distances, distances], axis=1).ravel()[nearest == 0 :]
-    found = np.arange(cells)[:, None] + offsets
-    inside = (found >= 0) & (found < cells)
-    order = np.argsort(~inside, axis=1, kind="stable")[:, : min(count, inside.sum(axis=1).min())]
-    return np.ascontiguousarray(np.take_along_axis(found, order, axis=1), np.int32)
+    spacing_m = layout.working_spacing_m
+    distance_m = np.arange(1, max(round(LONGEST_ECHO_M / spacing_m), 3) + 1) * spacing_m
+    amplitude = np.minimum(max(2 * spacing_m, GUARD_M) / (np.pi * distance_m), 1)
+    return 2 * np.log(np.append(1, amplitude), dtype=np.float32)
 
 
 class References:
-    """The reference cells of every cell: the nearest ones beyond its guards, about 15 m apart."""
+    """For each cell, the nearest cells of open sea, about 15 m apart, as int32 [cell, n].
+
+    `table` starts beyond the cell's guards, and `surroundings` at the cell itself. Both pass over
+    the cells that `avoid` was last given. `nearest` is `table` with none passed over.
+    """
 
     def __init__(self, layout: Layout) -> None:
-        self.guard_cells = max(1, round(GUARD_M / layout.working_spacing_m))
-        self.step_cells = max(1, round(REFERENCE_STEP_M / layout.working_spacing_m))
-        self.reach_cells = self.guard_cells + 1 + self.step_cells * (REFERENCE_CELLS // 2 - 1)
-        for step in range(self.step_cells, 0, -1):  # a short range takes them closer together
-            self.table = nearest_cells(layout.cells, self.guard_cells + 1, step, REFERENCE_CELLS)
-            if self.table.shape[1] == REFERENCE_CELLS:
-                break
-        if self.table.shape[1] < MIN_REFERENCE_CELLS:
-            self.table = np.empty((layout.cells, 0), np.int32)
-        # With the cell and its guards too, so that even in 14 cells a target is outnumbered.
-        self.surroundings = nearest_cells(layout.cells, 0, step, SURROUNDING_CELLS)
+        spacing_m, cells = layout.working_spacing_m, layout.cells
+        self.guard_cells = max(1, round(GUARD_M / spacing_m))
+        # A short range takes them closer together.
+        room = (cells - 2 * self.guard_cells - 1) // REFERENCE_CELLS
+        self.step_cells = max(1, min(round(REFERENCE_STEP_M / spacing_m), room))
+        self.envelope = worst_sidelobes(layout)
+        self.echo_cells = len(self.envelope) - 1
+        self.alone = cells <= 2 * self.guard_cells + 1  # one target can fill the swath
+        self.table = np.empty((cells, REFERENCE_CELLS), np.int32)
+        self.surroundings = np.empty((cells, SURROUNDING_CELLS), np.int32)
+        self._choose(np.zeros(cells, bool))
+        self.nearest = self.table.copy()
 
-    @property
-    def own_past(self) -> bool:
-        """Whether there are too few cells, so that each must be its own reference."""
-        return self.table.shape[1] == 0
+    def avoid(self, occupied: np.ndarray) -> None:
+        """Pass over these cells [cell] from now on, wherever there are others within reach."""
+        if not np.array_equal(occupied, self.occupied):
+            self._choose(occupied)
+
+    def _choose(self, occupied: np.ndarray) -> None:
+        self.occupied = occupied
+        reach = max(self.echo_cells, SURROUNDING_CELLS * self.step_cells)
+        choose_cells(occupied, self.guard_cells + 1, self.step_cells, reach, self.table)
+        choose_cells(occupied, 0, self.step_cells, reach, self.surroundings)
+
+    def valid(self, channels: np.ndarray) -> np.ndarray:
+        """bool [cell, n, pol]: which entries of `table` are among these channels [cell, pol]."""
+        return channels[self.table] & (self.table != NO_CELL)[..., None]
 
     def median(
         self,
@@ -56,8 +71,8 @@ class References:
     ) -> np.ndarray:
         """The upper median of float32 [cell, pol, k] over each cell's valid reference cells.
 
-        A cell with fewer than three valid [cell, pol] references keeps its own values. Only the
-        rows `cells` of the result are written.
+        A cell with no valid [cell, pol] reference keeps its own values. Only the rows
+        `cells` of the result are written.
         """
         out = np.empty_like(values) if out is None else out
         first, stop, _ = cells.indices(len(values))
@@ -66,12 +81,41 @@ class References:
 
 
 @kernel
+def choose_cells(
+    occupied: np.ndarray, nearest: int, step: int, reach: int, table: np.ndarray
+) -> None:
+    """table[c] = the first free cells at `nearest`, `nearest + step`, ... `reach` from c.
+
+    Both sides give in turn. Where that makes fewer than three, the cells inside `nearest` make
+    them up, furthest first. Where no cell is free, the occupied ones serve.
+    """
+    cells, width = table.shape
+    for cell in range(cells):
+        count = 0
+        for any_cell in (False, True):
+            for distances, wanted in (
+                (range(nearest, reach + 1, step), width),
+                (range(nearest - 1, 0, -1), MIN_REFERENCE_CELLS),
+            ):
+                for distance in distances:
+                    if count >= wanted:
+                        break
+                    for other in range(cell - distance, cell + distance + 1, max(2 * distance, 1)):
+                        if count < wanted and 0 <= other < cells and (any_cell or not occupied[other]):
+                            table[cell, count] = other
+                            count += 1
+            if count:
+                break
+        table[cell, count:] = NO_CELL
+
+
+@kernel
 def reference_median(
     values: np.ndarray, valid: np.ndarray, table: np.ndarray, first: int, stop: int, out: np.ndarray
 ) -> None:
     """out[c, p] = the element of rank m // 2 among the m valid values[table[c], p], for each k.
 
-    Bubbling the larger half away has no branches, so it vectorises along k.
+    Of two it is the lesser. Bubbling the larger half away has no branches, so it vectorises.
     """
     width = values.shape[2]
     rows = np.empty((table.shape[1], width), values.dtype)
@@ -80,15 +124,16 @@ def reference_median(
         for pol in range(values.shape[1]):
             count = 0
             for other in table[cell]:
-                if valid[other, pol]:
+                if other != NO_CELL and valid[other, pol]:
                     for k in range(width):
                         rows[count, k] = values[other, pol, k]
                     count += 1
-            if count < MIN_REFERENCE_CELLS:
+            if count == 0:
                 for k in range(width):
                     out[cell, pol, k] = values[cell, pol, k]
                 continue
-            for last in range(count - 1, count // 2 - 1, -1):
+            rank = count // 2 if count > 2 else 0
+            for last in range(count - 1, rank - 1, -1):
                 for k in range(width):
                     top[k] = rows[last, k]
                 for index in range(last):

@@ -1,5 +1,7 @@
 """Each channel's Doppler spectrum, and the clutter spectrum that it is held against."""
 
+from streamdet.frontend.echoes import NEPERS_PER_DB, find_echoes, flank, over_flanks
+from streamdet.frontend.sidelobes import Sidelobes, leakage, subtract_ceiling
 import numpy as np
 from scipy import fft
 
@@ -14,6 +16,11 @@ WINDOW_HOPS = 4
 MEMORY_HOPS = 128
 REFRESH_HOPS = 4
 NOISE_BANDS = 8
+SIDELOBE_WEIGHT = np.float32(1 / 16)  # so that a line that lasts for minutes is learned in the end
+YOUNG_HOPS = 64
+ARRIVAL_HEIGHT = 15 * NEPERS_PER_DB
+STEADY_SPREAD, MOST_OWN_SPREAD = 0.7, 3.0  # variances of a log power: speckle has 1.64
+LINE_HEIGHT = 10 * NEPERS_PER_DB
 LINE_MEMORY = np.float32(0.6)
 DB_PER_NEPER = 10 / np.log(10)
 
@@ -43,7 +50,13 @@ class DopplerSpectrum:
         self._moments = np.zeros((*channels, 2 * self.bins), np.float32)
         self.reference = np.zeros_like(self._moments)  # `clutter`, then `spread`
         self.clutter, self.spread = np.split(self.reference, 2, axis=2)
+        self._broad = np.zeros_like(self.log_power)  # `clutter` without its narrow lines
+        self._known = np.zeros(channels, bool)  # the channels whose `clutter` means something
+        self._alone = np.zeros(channels, bool)  # those that must be their own reference
         self._line = np.zeros((layout.cells, self.bins), np.float32)
+        self.sidelobes = Sidelobes(layout, references, self.bins)
+        self.own_log_power = np.zeros_like(self.log_power)  # with no sidelobes in it
+        self._leakage = leakage(self._taper, self.window_pulses, self.bins)
         self._hops = 0
 
     def advance(self, ring: Ring, run_hops: np.ndarray) -> None:
@@ -52,49 +65,134 @@ class DopplerSpectrum:
         whole = run_hops >= WINDOW_HOPS
         self.learned_hops += whole
 
-        def learn(cells: slice) -> None:
-            log_power = self.log_power[cells]
-            np.log(periodograms(store[cells], start, self._taper, self.bins)[:, :, 0], log_power)
-            hops = self.learned_hops[cells] * whole[cells]
-            update_spectrum(log_power, hops, self._moments[cells], self.noise_power[cells])
+        settled = whole & self._known
 
+        def transform(cells: slice) -> None:
+            power = periodograms(store[cells], start, self._taper, self.bins)
+            np.log(power[:, :, 0], self.log_power[cells])
+
+        def learn(cells: slice) -> None:
+            self.sidelobes.find(self.log_power, (self.reference, self._broad), settled, cells)
+            log_power, own = self.log_power[cells], self.own_log_power[cells]
+            own[:] = log_power
+            if (ceiling := self.sidelobes.ceiling(cells, self._leakage)) is not None:
+                subtract_ceiling(own[:, :, None], ceiling, self.reference[cells])
+            else:
+                ceiling = self.sidelobes.lines[cells]  # all absent
+            hops = self.learned_hops[cells] * whole[cells]
+            spectra = log_power, ceiling, self._broad[cells]
+            update_spectrum(spectra, hops, self._alone[cells], self._moments[cells])
+
+        self._tiles.each(transform)
         self._tiles.each(learn)
         self._hops += 1
         if self._hops % REFRESH_HOPS == 0:
-            self._tiles.each(
-                lambda cells: self._references.median(self._moments, whole, cells, self.reference)
-            )
+            self._refresh()
+
+    def _refresh(self) -> None:
+        known, echo = self.learned_hops > 0, np.empty(len(self._moments), bool)
+        self._known, self._alone = known, ~self._references.valid(known).any(axis=1)
+        find_echoes(self._moments, self.learned_hops, self._references.echo_cells, echo)
+        self._references.avoid(echo | ~known.any(axis=1))
+
+        def pool(cells: slice) -> None:
+            self._references.median(self._moments, known, cells, self.reference)
+            cut_lines(self.reference[cells], self._broad[cells])
+            measure_noise(self.reference[cells], known[cells], self.noise_power[cells])
+
+        self._tiles.each(pool)
+        if (lone := self._alone & known).any():
+            forget_own_echo(lone, self.learned_hops, self._broad, self.reference)
 
     def strongest_line(self, usable: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The Doppler in Hz and the height in dB of what stands highest in each cell."""
         peak, height = np.empty(len(usable), np.int64), np.empty(len(usable), np.float32)
-        follow_line(self.log_power, self.reference, usable, self._line, peak, height)
+        follow_line(self.own_log_power, self.reference, usable, self._line, peak, height)
         return self.doppler_hz[peak], height * np.float32(DB_PER_NEPER)
 
 
 @kernel
 def update_spectrum(
-    log_power: np.ndarray, hops: np.ndarray, moments: np.ndarray, noise_power: np.ndarray
+    spectra: tuple[np.ndarray, np.ndarray, np.ndarray], hops: np.ndarray, alone: np.ndarray, moments: np.ndarray
 ) -> None:
     """Fold log_power [cell, pol, bin] into its running mean and variance, where hops > 0.
 
-    The weight is 1 / min(hops, 128). The noise power is that of the quietest eighth of the band;
-    Euler's constant turns the mean log of an exponential variable into the log of its mean.
+    `spectra` is log_power, the sidelobes' ceiling and the clutter without its lines. The weight
+    is 1 / min(hops, 128). A bin under the ceiling gets SIDELOBE_WEIGHT of that or, in a young
+    mean, counts as no more than the clutter. A channel that is `alone` learns no new line.
     """
+    log_power, ceiling, broad = spectra
     bins = log_power.shape[2]
     for cell in range(log_power.shape[0]):
         for pol in range(log_power.shape[1]):
             if hops[cell, pol] == 0:
                 continue
             weight = np.float32(1 / min(hops[cell, pol], MEMORY_HOPS))
-            keep = np.float32(1) - weight
-            x = log_power[cell, pol]
+            x, top, sea = log_power[cell, pol], ceiling[cell, pol], broad[cell, pol]
+            young = hops[cell, pol] < YOUNG_HOPS
             mean, variance = moments[cell, pol, :bins], moments[cell, pol, bins:]
+            if alone[cell, pol] and not young:
+                x = _without_new_lines(x, mean)
             for k in range(bins):
-                step = x[k] - mean[k]
-                mean[k] += weight * step
-                variance[k] = keep * (variance[k] + weight * step * step)
-            noise_power[cell, pol] = np.exp(quietest_level(mean) + np.euler_gamma)
+                sidelobe = top[k] > max(x[k] - 1, sea[k])
+                step = (min(x[k], sea[k]) if sidelobe and young else x[k]) - mean[k]
+                share = weight * SIDELOBE_WEIGHT if sidelobe and not young else weight
+                mean[k] += share * step
+                variance[k] = (np.float32(1) - share) * (variance[k] + share * step * step)
+
+
+@kernel
+def _without_new_lines(x: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    rest = x.copy()
+    for k in range(len(x)):
+        if x[k] > mean[k] + ARRIVAL_HEIGHT and x[k] > flank(x, k) + ARRIVAL_HEIGHT:
+            rest[k] = mean[k]
+    return rest
+
+
+@kernel
+def forget_own_echo(
+    alone: np.ndarray, learned_hops: np.ndarray, broad: np.ndarray, reference: np.ndarray
+) -> None:
+    """Take a target out of the reference of each channel that is `alone`, as far as it shows.
+
+    A line that is steadier than speckle goes, and so does the variance that a wandering one adds.
+    """
+    bins = broad.shape[2]
+    for cell, pol in zip(*np.nonzero(alone)):  # noqa: B905  (Numba's zip has no strict)
+        clutter, spread = reference[cell, pol, :bins], reference[cell, pol, bins:]
+        steady = STEADY_SPREAD * min(learned_hops[cell, pol] / MEMORY_HOPS, 1)
+        for k in range(bins):
+            if spread[k] < steady and clutter[k] > broad[cell, pol, k]:
+                for near in range(k - 2, k + 3):
+                    clutter[near % bins] = broad[cell, pol, near % bins]
+        for k in range(bins):
+            spread[k] = min(spread[k], MOST_OWN_SPREAD)
+
+
+@kernel
+def cut_lines(reference: np.ndarray, broad: np.ndarray) -> None:
+    """broad [cell, pol, bin] = the clutter spectrum, with each line lowered to its flanks."""
+    bins = broad.shape[2]
+    for cell in range(broad.shape[0]):
+        for pol in range(broad.shape[1]):
+            clutter, out = reference[cell, pol, :bins], broad[cell, pol]
+            over_flanks(clutter, 0.0, out)
+            for k in range(bins):
+                out[k] = clutter[k] - out[k] if out[k] > LINE_HEIGHT else clutter[k]
+
+
+@kernel
+def measure_noise(reference: np.ndarray, known: np.ndarray, noise_power: np.ndarray) -> None:
+    """The power of the clutter spectrum's quietest eighth, for the known channels [cell, pol].
+
+    Euler's constant turns the mean log of an exponential variable into the log of its mean.
+    """
+    for cell in range(reference.shape[0]):
+        for pol in range(reference.shape[1]):
+            if known[cell, pol]:
+                level = quietest_level(reference[cell, pol, : reference.shape[2] // 2])
+                noise_power[cell, pol] = np.exp(level + np.euler_gamma)
 
 
 @kernel

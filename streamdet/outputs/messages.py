@@ -72,13 +72,14 @@ def track_message(
         cell=track.cell,
         range_m=_rounded(range_m, 1),
         azimuth_deg=_rounded(track.azimuth_deg, 3),
-        velocity_mps=_rounded(layout.velocity_mps(doppler_sign * track.doppler_hz), 3),
+        velocity_mps=_rounded(track.velocity_mps(layout, doppler_sign), 3),
         doppler_hz=_rounded(track.doppler_hz, 2),
         strength_db=_rounded(track.strength_db, 1),
         latitude_deg=_rounded(latitude_deg, 6),
         longitude_deg=_rounded(longitude_deg, 6),
         age_s=round(track.age_s, 3),
         unseen_s=round(track.unseen_s, 3),
+        length_m=_rounded(track.length_m, 0),
         was_confirmed=track.was_confirmed,
     )
 

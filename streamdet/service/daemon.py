@@ -1,5 +1,6 @@
 """The daemon's loop: feed -> backlog -> engine -> outlets, with a status every second."""
 
+import numpy as np
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -29,6 +30,7 @@ log = structlog.get_logger()
 STATUS_EVERY_S = 1.0
 OVERLOAD_SHOWN_S = 3.0  # so that one skip is seen by whoever reads the status
 _IDLE_WAIT_S, _LOADING_WAIT_S = 0.25, 0.02
+_BEARING_LOST = " The feed has stopped giving a bearing, so tracks have no bearing or position."
 _ALARMS = (
     State.STALE_FEED,
     State.BAD_FEED,
@@ -59,6 +61,7 @@ class Daemon:
         self._epoch: int | None = None  # of the stream that the engine was started on
         self._refusal: str | None = None  # why the engine would not take that stream
         self._clock = Clock()
+        self._had_bearing = self._has_bearing = False  # in this stream, and in its latest block
         with ExitStack() as stack:
             self.outlets = Outlets(settings, self._counters, stack)
             self._feed = Feed(settings.feed_source(), self._counters)
@@ -98,6 +101,8 @@ class Daemon:
         if arrival.epoch != self._epoch:
             self._start_stream(arrival)
         self._latest, block = arrival, arrival.block
+        self._has_bearing = block.azimuth_deg is not None and bool(np.isfinite(block.azimuth_deg).any())
+        self._had_bearing |= self._has_bearing
         if self._refusal is not None:
             self._counters.pulses_refused += len(block.samples)
             return
@@ -108,7 +113,7 @@ class Daemon:
 
     def _start_stream(self, arrival: Arrival) -> None:
         self._end_tracks()
-        self._epoch, self._refusal = arrival.epoch, None
+        self._epoch, self._refusal, self._had_bearing = arrival.epoch, None, False
         try:
             self._engine.start(arrival.block.layout)
         except (StreamdetError, MemoryError) as error:
@@ -178,10 +183,13 @@ class Daemon:
         engine = self._engine.state() if self._ready else waiting
         state, cause = self._state(engine, now_s)
         detail = state.sentence + ("" if cause is None else f" Cause: {cause}.")
+        if state.fed and self._had_bearing and not self._has_bearing:
+            detail += _BEARING_LOST
         self._announce(state, detail)
         status = Status(
             **{**vars(engine), **self._meter.read(), "state": state},
             detail=detail,
+            false_tracks_per_hour=settings.false_tracks_per_hour,
             stream=None if latest is None else latest.stream,
             layout=None if latest is None else latest.block.layout,
             end_pulse=None if latest is None else latest.block.end_pulse,

@@ -53,7 +53,7 @@ class LocalEngine:
             for running in (detector, self._successor or detector):
                 running.pfa = settings.pfa
         if self._tracker is not None:
-            self._tracker.zones = settings.zone
+            self._tracker.configure(settings.zone, settings.false_tracks_per_hour, bundle.kind)
         self._settings, self._bundle = settings, bundle
 
     def start(self, layout: Layout) -> None:
@@ -71,6 +71,7 @@ class LocalEngine:
         decisions = detector.push(block)
         began_s = perf_counter()
         tracks = tracker.update(decisions, turned=detector.turns > turns)
+        tracks += tracker.wait_until(block.end_pulse)
         stage_s = {**detector.stage_s, "track": perf_counter() - began_s}
         if self._successor is not None and self._warm_up(self._successor, block, decisions):
             tracks += self._hand_over(detector, self._successor)
@@ -79,8 +80,8 @@ class LocalEngine:
     def _start_tracker(self, detector: "Detector") -> None:
         from streamdet.tracking.tracker import Tracker
 
-        zones = self._settings.zone
-        self._tracker = Tracker(detector.layout, detector.observation_s, zones, self._track_ids)
+        options = self._settings.zone, self._settings.false_tracks_per_hour, detector.bundle.kind
+        self._tracker = Tracker(detector.layout, detector.observation_s, *options, self._track_ids)
 
     def _warm_up(self, successor: "Detector", block: Block, decisions: Decisions) -> bool:
         """Whether the successor is ready to take over."""

@@ -17,7 +17,7 @@ from pydantic import (
     model_validator,
 )
 
-from streamdet.detection.choices import check_observation, check_pfa
+from streamdet.detection.choices import DEFAULT_FALSE_TRACKS, check_false_tracks, check_observation, check_pfa
 from streamdet.detection.zones import Zone
 from streamdet.errors import StreamdetError
 from streamdet.pulses import POLARIZATIONS, UNKNOWN_POLARIZATION, Layout, pol_names
@@ -28,7 +28,7 @@ from streamdet.transport.feed import FeedFormat, FeedSource
 # What SIGHUP may change. The rest belongs to open sockets and files.
 RELOADABLE = frozenset(
     {"model", "pfa", "observation", "pol", "threads", "zone", "doppler_sign"}
-    | {"max_lag", "stale_after"}
+    | {"false_tracks_per_hour", "max_lag", "stale_after"}
 )
 _PATHS = ("key", "feed_key", "allowed_keys", "token_file", "detection_log")
 
@@ -57,6 +57,7 @@ class Settings(BaseModel):
 
     model: str = "default"
     pfa: Annotated[float, AfterValidator(check_pfa)] = 1e-3
+    false_tracks_per_hour: Annotated[float, AfterValidator(check_false_tracks)] = DEFAULT_FALSE_TRACKS
     observation: Annotated[float, AfterValidator(check_observation)] = 0.512
     pol: Polarizations | None = None
     threads: int = Field(1, ge=1, le=256)
@@ -150,7 +151,7 @@ class Settings(BaseModel):
 
     def detector_options(self) -> dict[str, Any]:
         """The keywords that make a `Detector` with these settings."""
-        names = ("model", "pfa", "observation", "pol", "threads")
+        names = ("model", "pfa", "observation", "pol", "threads", "false_tracks_per_hour")
         return {name: getattr(self, name) for name in names} | {"zones": self.zone}
 
     def changed(self, other: "Settings") -> set[str]:

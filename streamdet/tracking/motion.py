@@ -1,9 +1,11 @@
 """A Kalman filter for one object's range."""
 
+import math
 from dataclasses import dataclass
 
-FIRST_SPEED_MPS = 5.0  # standard deviation, before anything is known
+FIRST_SPEED_MPS = 15.0  # standard deviation, before anything is known
 SPEED_WALK_MPS = 0.3  # standard deviation of the change of speed in a second
+SLOW_MPS = 4.0  # a path no faster needs no proof that the object moves
 
 
 @dataclass(slots=True)
@@ -35,3 +37,24 @@ class Motion:
         self.speed_var -= self.covariance**2 / total
         self.covariance *= variance / total
         self.range_var *= variance / total
+
+    def correct_speed(self, speed_mps: float, variance: float) -> None:
+        total = self.speed_var + variance
+        surprise = (speed_mps - self.speed_mps) / total
+        self.range_m += self.covariance * surprise
+        self.speed_mps += self.speed_var * surprise
+        self.range_var -= self.covariance**2 / total
+        self.covariance *= variance / total
+        self.speed_var *= variance / total
+
+    @property
+    def moves(self) -> bool:
+        """Whether its range has changed beyond doubt."""
+        return self.speed_mps**2 > 4 * self.speed_var
+
+    def likely_speeds_mps(self) -> tuple[float, float]:
+        """The least and the greatest. A burst of clutter does not move, whatever its Doppler."""
+        if not self.moves:
+            return -SLOW_MPS, SLOW_MPS
+        doubt_mps = 2 * math.sqrt(self.speed_var) + SLOW_MPS / 2
+        return self.speed_mps - doubt_mps, self.speed_mps + doubt_mps

@@ -55,6 +55,7 @@ class TrackReport(Sighting, kw_only=True, tag="track"):
     age_s: float
     unseen_s: float
     was_confirmed: bool
+    length_m: float | None = None
 
 
 @dataclass
@@ -125,6 +126,7 @@ class Status(Message, tag="status"):
     observation_s: float
     pfa: float
     realised_pfa: float | None = None
+    false_tracks_per_hour: float | None = None
     stream: str | None = None
     layout: Layout | None = None
     live_pols: tuple[str, ...] = ()

@@ -8,7 +8,6 @@ import scipy.fft
 
 from streamdet.errors import StreamdetError
 from streamdet.frontend.front import FrontEnd
-from streamdet.frontend.references import MIN_REFERENCE_CELLS
 from streamdet.pulses import HOP_S, Layout, whole_hops
 from streamdet.scorers.cascade.amplitude import amplitude_statistics
 from streamdet.scorers.cascade.doppler import doppler_statistics
@@ -125,9 +124,9 @@ class SixFeatures:
     def _reference(
         self, front: FrontEnd, own: np.ndarray, valid: np.ndarray, hops: int
     ) -> np.ndarray:
-        """The reference cells' median, or the channel's own past where too few are live."""
+        """The reference cells' median, or the channel's own past where none is live."""
         reference = front.references.median(own, valid)
-        alone = valid & (valid[front.references.table].sum(axis=1) < MIN_REFERENCE_CELLS)
+        alone = valid & ~front.references.valid(valid).any(axis=1)
         if alone.any():
             if hops not in self._pasts:
                 self._pasts[hops] = _Past(own.shape)

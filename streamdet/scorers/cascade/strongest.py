@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamdet.frontend.references import MIN_REFERENCE_CELLS
+from streamdet.frontend.references import MIN_REFERENCE_CELLS, NO_CELL
 from streamdet.jit import kernel
 from streamdet.scorers.lanes import LANES, if_greater, load, root, splat, store
 
@@ -73,7 +73,7 @@ def _choose(references: np.ndarray, power: np.ndarray, chosen: np.ndarray) -> in
     """Sort the live references into `chosen`, weakest first. Returns how many of them to use."""
     count = 0
     for cell in references:
-        if power[cell] > 0:
+        if cell != NO_CELL and power[cell] > 0:
             place = count
             while place and power[chosen[place - 1]] > power[cell]:
                 chosen[place] = chosen[place - 1]

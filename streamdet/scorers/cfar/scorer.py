@@ -4,20 +4,23 @@ import numpy as np
 
 from streamdet.errors import StreamdetError
 from streamdet.frontend.front import FrontEnd
-from streamdet.frontend.references import MIN_REFERENCE_CELLS
 from streamdet.pulses import Layout, whole_hops
 from streamdet.scorers.bundle import Bundle
 from streamdet.timing import StageTimer
 
 OWN_PAST_HOPS = 256
 MOST_OVER_MEDIAN = 3.0
+OWN_GAIN_HOPS, OWN_GAIN_PRIOR_HOPS = 512, 8
+MOST_OWN_GAIN = 0.4  # 3.5 dB
+STEADY_VARIANCE = 0.15
 
 
 class Scorer:
     """The log of a cell's mean amplitude over its reference level, averaged over polarizations.
 
     The level is the reference cells' mean (CA), their median (OS), or the geometric mean of the
-    two (CA+OS), as the manifest's `method` says.
+    two (CA+OS), as the manifest's `method` says. Where that log is steady, a cell that is a
+    little brighter than the rest would alarm all the time, so its own mean is taken off too.
     """
 
     def __init__(self, bundle: Bundle, layout: Layout, observation_s: float) -> None:
@@ -29,6 +32,7 @@ class Scorer:
         channels = (layout.cells, len(layout.pols))
         self._amplitudes = np.zeros((self.span_hops, *channels), np.float32)
         self._past, self._past_hops = np.zeros((2, *channels))
+        self._own_gain = _OwnGain(layout.cells)
         self._hops = 0
 
     def advance(self, front: FrontEnd, timer: StageTimer) -> None:
@@ -44,17 +48,35 @@ class Scorer:
     ) -> np.ndarray:
         amplitude = self._amplitudes.mean(axis=0, dtype=np.float64).astype(np.float32)
         table = front.references.table
-        count = usable[table].sum(axis=1)
+        valid = front.references.valid(usable)
+        count = valid.sum(axis=1)
         level = np.ones(usable.shape)
         median = front.references.median(amplitude[..., None], usable)[..., 0]
         if "CA" in self._methods:
             # Uncapped, a strong target lowers every score but its guards', which then all alarm.
-            capped = np.minimum((amplitude * usable)[table], MOST_OVER_MEDIAN * median[:, None])
+            capped = np.minimum(amplitude[table] * valid, MOST_OVER_MEDIAN * median[:, None])
             level *= capped.sum(axis=1) / np.maximum(count, 1)
         if "OS" in self._methods:
             level *= median
         level **= 1 / len(self._methods)
-        level = np.where(count < MIN_REFERENCE_CELLS, self._past, level)
+        level = np.where(count == 0, self._past, level)
         ratio = np.divide(amplitude, level, out=np.ones(usable.shape), where=usable & (level > 0))
         total = np.log(np.maximum(ratio, 1e-6)).sum(axis=1)
-        return np.where(asked, total / np.maximum(usable.sum(axis=1), 1), np.nan).astype(np.float32)
+        score = self._own_gain.removed(total / np.maximum(usable.sum(axis=1), 1), usable.max(axis=1))
+        return np.where(asked, score, np.nan).astype(np.float32)
+
+
+class _OwnGain:
+    """The running mean and variance of each cell's score."""
+
+    def __init__(self, cells: int) -> None:
+        self._hops, self._mean, self._variance = np.zeros((3, cells))
+
+    def removed(self, score: np.ndarray, live: np.ndarray) -> np.ndarray:
+        self._hops += live
+        weight, step = live / np.clip(self._hops, 1, OWN_GAIN_HOPS), score - self._mean
+        self._mean += weight * step
+        self._variance = (1 - weight) * (self._variance + weight * step**2)
+        share = self._hops / (self._hops + OWN_GAIN_PRIOR_HOPS)
+        share /= 1 + (self._variance / STEADY_VARIANCE) ** 2
+        return score - share * np.clip(self._mean, -MOST_OWN_GAIN, MOST_OWN_GAIN)

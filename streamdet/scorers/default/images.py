@@ -1,5 +1,6 @@
 """Clutter-whitened spectrograms at four resolutions: what the default model sees."""
 
+from streamdet.frontend.sidelobes import leakage
 from dataclasses import dataclass
 
 import numpy as np
@@ -59,6 +60,8 @@ class ImageMaker:
                 tapers = np.sqrt(tapers / tapers.sum())
                 tapers = tapers * np.exp(-1j * np.pi * np.outer(rates, time_s**2))
             self._tapers[resolution] = tapers.astype(np.complex64)
+        window = WINDOW_HOPS * self._hop, WINDOW_HOPS * self.rows
+        self.leakage = {each: leakage(tapers, *window) for each, tapers in self._tapers.items()}
         turns = (np.arange(-WRAP_ROWS, self.rows + WRAP_ROWS) + 3 / 8) / self.rows
         speed_mps = ((turns + 0.5) % 1 - 0.5) * layout.prf_hz * layout.working_wavelength_m / 2
         near_zero = np.exp(-(speed_mps**2) / (2 * np.array([[0.5], [2.0]]) ** 2))
@@ -113,10 +116,12 @@ class WhitenedImages:
             if resolution.hops > self._image_hops:
                 break
             if resolution.hops == WINDOW_HOPS:
-                log_power = front.spectrum.log_power[cells, :, None]
+                log_power = front.spectrum.own_log_power[cells, :, None]
             else:
                 end = start + self.history_pulses
                 log_power = self._maker.log_power(store[cells], end, resolution)
+                spread = self._maker.leakage[resolution]
+                log_power = front.spectrum.sidelobes.removed(log_power, front.spectrum.reference, cells, spread)
             planes = resolution.planes(self._image_hops)
             whiten(log_power, reference, planes.start, planes.stop - resolution.split, image)
         describe_clutter(reference, image)

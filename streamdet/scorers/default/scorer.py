@@ -34,7 +34,7 @@ class Scorer:
         front.tiles.each(lambda cells: self._images.advance(front, cells))
         self._hops += 1
         if len(self._scores) > 1:  # scores from before the first decision are pooled into it
-            self._score_latest(front, front.run_hops >= self._image_hops, timer)
+            self._score_latest(front, front.usable(self._image_hops), timer)
 
     def score(
         self, front: FrontEnd, usable: np.ndarray, asked: np.ndarray, timer: StageTimer
@@ -45,6 +45,7 @@ class Scorer:
 
     def _score_latest(self, front: FrontEnd, live: np.ndarray, timer: StageTimer) -> None:
         latest, wanted = self._scores[self._hops % len(self._scores)], live.max(axis=1)
+        latest[:] = np.nan  # a cell is live only when every pooled hop had a score
 
         def summarise(tile: slice) -> None:
             if (cells := _among(tile, wanted)) is None:

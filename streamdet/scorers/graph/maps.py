@@ -5,6 +5,8 @@ folded onto the image's rows by taking maxima. So a narrow line stays narrow and
 at any speed and any PRF.
 """
 
+from streamdet.frontend.sidelobes import leakage
+from streamdet.frontend.spectrum import WINDOW_HOPS, doppler_rows
 import numpy as np
 from scipy import fft
 
@@ -46,6 +48,7 @@ class GraphMaps:
         self._tapers = np.zeros((HOP_COLUMNS, self.history_pulses), np.complex64)
         for column, taper in enumerate(self._tapers):
             taper[column * step : column * step + window] = hann(window)
+        self._leakage = leakage(self._tapers[:1], WINDOW_HOPS * hop, WINDOW_HOPS * doppler_rows(layout))
         lags = round(SPWVD_LAG_S / HOP_S * hop)
         self._wigners = [
             _wigner(1, window // 2 + 1, step),
@@ -66,11 +69,14 @@ class GraphMaps:
     def _advance(self, front: FrontEnd, cells: slice) -> None:
         store, start = front.ring.span(self.history_pulses)
         samples, spectrum = front.ring.latest(self.history_pulses), front.spectrum
+        clutter = spectrum.clutter[cells]
+        if (ceiling := spectrum.sidelobes.ceiling(cells, self._leakage)) is not None:
+            clutter = np.maximum(clutter, ceiling)
         for pols in live_runs(front.run_hops[cells]):
             at = cells, pols
             stft = periodograms(np.ascontiguousarray(store[at]), start, self._tapers, spectrum.bins)
             maps = [stft.swapaxes(2, 3), *(wigner(samples[at]) for wigner in self._wigners)]
-            levels = clutter_levels(spectrum.clutter[at], spectrum.spread[at], self._prf_hz)
+            levels = clutter_levels(clutter[:, pols], spectrum.spread[at], self._prf_hz)
             for kind, (values, level) in enumerate(zip(maps, levels, strict=True)):
                 fold_columns(values, level, *self._folds[kind], self._images[cells, pols, kind])
 

@@ -1,0 +1,141 @@
+"""Which plot belongs to which candidate, and what each learns from it."""
+
+import math
+from collections.abc import Sequence
+
+from streamdet.pulses import Layout
+from streamdet.tracking.candidate import Candidate
+from streamdet.tracking.lifetime import Lifetime
+from streamdet.tracking.motion import Motion
+from streamdet.tracking.plots import ALIKE_DB, FLOOR_RARITY, FULL_RARITY, Plot, PlotFinder, Plots
+
+RESOLUTION_M = 15.0  # finer cells than this do not place an echo any better
+MEASURED_RARITY = 2.0  # a plot that is worth less moves no track
+JUMP_RARITY = 0.7  # a plot counts for this much less if its Doppler breaks with the track's
+MISFIT_RARITY = 0.7  # and this much for each squared resolution that it lies off
+ACCELERATION_MPS2, MOST_CHANGE_MPS = 1.0, 1.0
+MOST_SEARCH_M = 45.0  # beyond the spill, for a track that has been coasting
+RESUME_MPS, RESUME_S = 2.0, 0.5
+SMOOTHING_S = 1.0
+OWN_LINE_DB = 20.0
+SHARP_DB = 25.0  # a line this strong is placed twice as well
+
+
+class Associator:
+    def __init__(self, layout: Layout, observation_s: float, finder: PlotFinder) -> None:
+        self.spill_m = (finder.spill_cells + 0.5) * layout.working_spacing_m
+        self._layout, self._spacing_m = layout, layout.working_spacing_m
+        self._observation_s, self._same_hz = observation_s, finder.same_hz
+        self._resolution_m = max(RESOLUTION_M, self._spacing_m)
+        # Plots within one observation share their samples, and so count as one measurement.
+        self._overlap = min(observation_s, 1) * layout.prf_hz / layout.hop_pulses
+
+    def begin(self, plot: Plot, now_s: float) -> Candidate:
+        return Candidate(
+            motion=Motion(plot.position * self._spacing_m, self._variance(plot)),
+            lifetime=Lifetime(now_s, self._observation_s),
+            born_s=now_s,
+            seen_s=now_s,
+            line_hz=plot.doppler_hz,
+            doppler_hz=plot.doppler_hz,
+            strength_db=plot.strength_db,
+            length_m=self._length_m(plot),
+        )
+
+    def assign(
+        self, candidates: Sequence[Candidate], plots: Plots, now_s: float, dt_s: float, hops: float
+    ) -> dict[int, Candidate]:
+        """Each candidate learns from its best plot. Returns who has each plot that was taken.
+
+        Those that were seen last choose first, and so a track that coasts takes no passer-by.
+        """
+        taken: dict[int, Candidate] = {}
+        for each in sorted(candidates, key=lambda c: (not c.confirmed, -c.seen_s, -c.strength_db)):
+            each.missed_looks += 1
+            search_m = self.spill_m + min(2 * math.sqrt(each.motion.range_var), MOST_SEARCH_M)
+            near = sorted(plots.among(each.cells(self._spacing_m, search_m)))
+            free = {index: plots.plot(index) for index in near if index not in taken}
+            worths = {index: self._worth(each, plot, now_s) for index, plot in free.items()}
+            best = max(worths, key=worths.__getitem__, default=None)
+            if best is not None and worths[best] > FLOOR_RARITY:
+                parts = {best: free[best]} | self._parts(each, free, now_s)
+                taken |= dict.fromkeys(parts, each)
+                each.lifetime.note(now_s, worths[best], hops)
+                if worths[best] >= MEASURED_RARITY and self._continues(each, free[best], now_s):
+                    self._measure(each, _united(list(parts.values())), now_s, hops)
+            elif plots.among(each.cells(self._spacing_m, self._resolution_m)) & taken.keys():
+                each.lifetime.hide(dt_s)
+            else:
+                each.lifetime.note(now_s, 0.0, hops)
+        return taken
+
+    def resumes(self, fresh: Candidate, track: Candidate) -> bool:
+        """Whether a candidate that is being confirmed is a track's object, back from a fade."""
+        one, other = fresh.motion, track.motion
+        reach_m = self.spill_m + track.length_m / 2 + min(2 * math.sqrt(other.range_var), MOST_SEARCH_M)
+        change_hz = self._folded(fresh.doppler_hz - track.doppler_hz)
+        return (
+            abs(one.range_m - other.range_m) <= reach_m
+            and abs(change_hz) * self._layout.working_wavelength_m / 2 <= RESUME_MPS
+            and abs(one.speed_mps - other.speed_mps) <= RESUME_MPS + 2 * math.sqrt(one.speed_var + other.speed_var)
+            and track.seen_s < fresh.seen_s - RESUME_S
+        )
+
+    def _parts(self, candidate: Candidate, free: dict[int, Plot], now_s: float) -> dict[int, Plot]:
+        """The plots on a long body: a ship can fall apart for a moment, where it is weak."""
+        if candidate.length_m < self.spill_m:
+            return {}
+        body = candidate.cells(self._spacing_m, self._spacing_m)
+        return {
+            index: plot
+            for index, plot in free.items()
+            if body.start <= plot.far and plot.near < body.stop and self._continues(candidate, plot, now_s)
+        }
+
+    def _worth(self, candidate: Candidate, plot: Plot, now_s: float) -> float:
+        """The plot's rarity, less what it loses for fitting the candidate badly."""
+        continues = self._continues(candidate, plot, now_s)
+        if not continues and plot.strength_db > (candidate.strength_db + ALIKE_DB if candidate.confirmed else OWN_LINE_DB):
+            return 0.0  # something else, with a line of its own
+        off_m = abs(plot.position * self._spacing_m - candidate.motion.range_m)
+        off_m = max(off_m - abs(self._length_m(plot) - candidate.length_m) / 2, 0)
+        misfit = off_m**2 / (self._resolution_m**2 + 2 * candidate.motion.range_var)
+        jump = 0.0 if continues else JUMP_RARITY
+        return min(plot.rarity, FULL_RARITY) - MISFIT_RARITY * misfit - jump
+
+    def _continues(self, candidate: Candidate, plot: Plot, now_s: float) -> bool:
+        change_mps = min(ACCELERATION_MPS2 * (now_s - candidate.seen_s), MOST_CHANGE_MPS)
+        gate_hz = self._same_hz + 2 * change_mps / self._layout.working_wavelength_m
+        return abs(self._folded(plot.doppler_hz - candidate.line_hz)) <= gate_hz
+
+    def _measure(self, candidate: Candidate, plot: Plot, now_s: float, hops: float) -> None:
+        change_m = self._length_m(plot) - candidate.length_m
+        variance = (self._variance(plot) + (change_m / 2) ** 2) * max(self._overlap / hops, 1)
+        candidate.motion.correct(plot.position * self._spacing_m, variance)
+        candidate.hits, candidate.missed_looks = candidate.hits + 1, 0
+        share = max(1 - math.exp((candidate.seen_s - now_s) / SMOOTHING_S), 1 / (candidate.hits + 1))
+        change_hz = self._folded(plot.doppler_hz - candidate.doppler_hz)
+        candidate.doppler_hz = self._folded(candidate.doppler_hz + share * change_hz)
+        candidate.strength_db += share * (plot.strength_db - candidate.strength_db)
+        candidate.length_m += min(share, 0.5) * change_m
+        candidate.line_hz, candidate.seen_s = plot.doppler_hz, now_s
+
+    def _variance(self, plot: Plot) -> float:
+        long = self._length_m(plot) >= self.spill_m
+        return (self._resolution_m * (0.2 if plot.strength_db >= SHARP_DB and not long else 0.4)) ** 2
+
+    def _length_m(self, plot: Plot) -> float:
+        return max((plot.far - plot.near) * self._spacing_m - self._resolution_m, 0.0)
+
+    def _folded(self, doppler_hz: float) -> float:
+        return math.remainder(doppler_hz, self._layout.prf_hz)
+
+
+def _united(parts: list[Plot]) -> Plot:
+    """One plot from the strongest part and those that are nearly as strong."""
+    strongest = max(parts, key=lambda plot: plot.strength_db)
+    body = [plot for plot in parts if plot.strength_db >= strongest.strength_db - ALIKE_DB]
+    if len(body) == 1:
+        return strongest
+    near, far = min(plot.near for plot in body), max(plot.far for plot in body)
+    return strongest._replace(position=(near + far) / 2, near=near, far=far)

@@ -1,0 +1,54 @@
+"""What the tracker knows of one object, from its first evidence to its end."""
+
+import math
+from dataclasses import dataclass
+
+from streamdet.tracking.lifetime import Lifetime
+from streamdet.tracking.motion import Motion
+
+SOLID_DB = 35.0
+
+
+@dataclass(slots=True, eq=False)
+class Candidate:
+    motion: Motion
+    lifetime: Lifetime
+    born_s: float
+    seen_s: float
+    line_hz: float  # the Doppler of the latest plot
+    doppler_hz: float  # smoothed, like the next two
+    strength_db: float
+    length_m: float
+    hits: int = 0
+    missed_looks: int = 0  # since it was last measured
+    peak_evidence: float = 0.0
+    id: int = 0  # until it is first reported
+    confirmed: bool = False
+    reported_s: float = -math.inf
+
+    @property
+    def solid(self) -> bool:
+        """So strong that its spill always shows its own Doppler, and can be told from a neighbour."""
+        return self.strength_db >= SOLID_DB
+
+    def inherit(self, earlier: "Candidate") -> None:
+        """Take over from a candidate at the same place that had lost its plots."""
+        self.born_s = min(self.born_s, earlier.born_s)
+        self.peak_evidence = max(self.peak_evidence, earlier.peak_evidence)
+        if not self.id:
+            self.id, self.reported_s = earlier.id, earlier.reported_s
+
+    def resume(self, fresh: "Candidate") -> None:
+        """Carry on from where a new candidate has found this object again."""
+        self.motion, self.seen_s, self.missed_looks = fresh.motion, fresh.seen_s, 0
+        self.line_hz, self.doppler_hz = fresh.line_hz, fresh.doppler_hz
+        self.strength_db, self.length_m = fresh.strength_db, fresh.length_m
+        self.lifetime.fill(fresh.seen_s)
+        fresh.peak_evidence = 0  # it was no event of the sea's
+
+    def cells(self, spacing_m: float, margin_m: float) -> slice:
+        """Those within a margin of its body."""
+        reach_m = self.length_m / 2 + margin_m
+        first = math.ceil((self.motion.range_m - reach_m) / spacing_m)
+        stop = math.floor((self.motion.range_m + reach_m) / spacing_m) + 1
+        return slice(max(first, 0), max(stop, 0))

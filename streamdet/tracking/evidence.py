@@ -1,0 +1,133 @@
+"""Track before detect: the sum of rarity along every straight path in range and Doppler."""
+
+import numpy as np
+
+from streamdet.jit import kernel
+from streamdet.pulses import Layout
+
+FASTEST_MPS, SPEED_STEP_MPS = 30.0, 2.0
+MOST_RARITY = 2.7  # no hop counts for more, so no spike can confirm
+DRIFT = 0.95  # clutter's mean rarity is 0.43
+LINE_DB, FULL_LINE_DB = 11.0, 16.0  # from the highest bin of noise to a line beyond doubt
+AFLOAT_MPS = 0.37  # what the waves do to something that floats
+AFLOAT_GAIN = 0.8
+ADRIFT_SHARE = 0.6  # of the gain, for a still path whose line is not afloat
+SURE_RARITY = 6.0  # from here a path needs no fitting Doppler
+DOPPLER_FIT_MPS = 1.4
+PEAK_DB, PEAK_M = 5.0, 15.0  # under the cells this near, for a cell to carry a moving path
+SLOW_WEIGHT, FAST_WEIGHT = 0.9, 1.6  # a wave can pass for a slow boat, but cannot keep up
+SLOW_MPS, FAST_MPS = 2.0, 8.0
+
+Look = tuple[np.ndarray, np.ndarray, np.ndarray]  # rarity, Doppler in Hz, strength in dB: [cell]
+
+
+class Evidence:
+    """For each speed and cell, the best sum s = max(0, s + gain) of the paths that end there."""
+
+    def __init__(self, layout: Layout) -> None:
+        steps = round(FASTEST_MPS / SPEED_STEP_MPS)
+        self._speeds_mps = SPEED_STEP_MPS * np.arange(-steps, steps + 1)  # positive: receding
+        self._still = steps
+        self._weights = np.interp(abs(self._speeds_mps), [SLOW_MPS, FAST_MPS], [SLOW_WEIGHT, FAST_WEIGHT])
+        self._cells_per_s = self._speeds_mps / layout.working_spacing_m
+        mps_per_hz = layout.working_wavelength_m / 2
+        self._radar = mps_per_hz, layout.prf_hz * mps_per_hz, max(1, round(PEAK_M / layout.working_spacing_m))
+        self._sums = np.zeros((len(self._speeds_mps), layout.cells), np.float32)
+        self._travel = np.zeros(len(self._speeds_mps))
+        self.best = np.zeros(layout.cells, np.float32)
+
+    def add(self, look: Look, dt_s: float, hops: float) -> None:
+        """Take a look that comes `dt_s` after the last and holds so many hops of new pulses."""
+        move_paths(self._sums, self._cells_per_s, dt_s, self._travel)
+        add_look(look, self._speeds_mps, self._weights, self._radar, hops, self._sums, self.best)
+
+    def of(self, cells: slice, speeds_mps: tuple[float, float]) -> tuple[float, bool, float]:
+        """The best sum in these cells that is still or within these speeds, whether that is the
+        still one, and the best at any speed.
+        """
+        sums = self._sums[:, cells].max(axis=1, initial=0)
+        fitting = sums[(speeds_mps[0] <= self._speeds_mps) & (self._speeds_mps <= speeds_mps[1])]
+        still, moving = float(sums[self._still]), float(fitting.max(initial=0))
+        return max(still, moving), still >= moving, float(sums.max())
+
+    def clear(self, cells: slice = slice(None)) -> None:
+        self._sums[:, cells] = self.best[cells] = 0
+
+
+
+@kernel
+def move_paths(sums: np.ndarray, cells_per_s: np.ndarray, dt_s: float, travel: np.ndarray) -> None:
+    """Carry each row of sums [speed, cell] on by whole cells, and keep the rest in `travel`."""
+    width = sums.shape[1]
+    for speed in range(len(sums)):
+        travel[speed] += cells_per_s[speed] * dt_s
+        shift = round(travel[speed])
+        if shift:
+            travel[speed] -= shift
+            row = sums[speed]
+            for cell in range(width - 1, -1, -1) if shift > 0 else range(0, width, 1):
+                row[cell] = row[cell - shift] if 0 <= cell - shift < width else 0
+
+
+@kernel
+def add_look(
+    look: Look,
+    speeds_mps: np.ndarray,
+    weights: np.ndarray,
+    radar: tuple[float, float, int],
+    hops: float,
+    sums: np.ndarray,
+    best: np.ndarray,
+) -> None:
+    """Add `hops` times each path's gain, and set best [cell] to the most over the speeds.
+
+    With g = min(rarity, MOST_RARITY) - DRIFT, a moving path gains its weight times g. It gains
+    nothing unless the cell is a peak in range and its Doppler fits, folded and with either sign.
+    `radar` is the speeds of 1 Hz and of the PRF, and the cells in 15 m.
+    """
+    (rarity, doppler_hz, strength_db), (mps_per_hz, fold_mps, step) = look, radar
+    plain, gain = np.empty((2, len(rarity)), np.float32)
+    peaks, count = np.empty(len(rarity), np.int64), 0
+    for cell in range(len(rarity)):
+        plain[cell] = min(rarity[cell], MOST_RARITY) - DRIFT
+        if plain[cell] > 0:
+            top = strength_db[cell]
+            for other in range(max(cell - step, 0), min(cell + step + 1, len(rarity))):
+                if rarity[other] > DRIFT:
+                    top = max(top, strength_db[other])
+            if strength_db[cell] >= top - PEAK_DB:
+                peaks[count], count = cell, count + 1
+    best[:] = 0
+    for row, speed_mps in enumerate(speeds_mps):
+        weight, out = np.float32(hops * (weights[row] if speed_mps else 1)), sums[row]
+        if speed_mps == 0:
+            for cell in range(len(rarity)):
+                gain[cell] = still_gain(rarity[cell], doppler_hz[cell] * mps_per_hz, strength_db[cell])
+        else:
+            for cell in range(len(rarity)):
+                gain[cell] = plain[cell] if plain[cell] < 0 else 0
+            folded = abs(speed_mps - fold_mps * np.rint(speed_mps / fold_mps))
+            for cell in peaks[:count]:
+                misfit_mps = abs(abs(doppler_hz[cell]) * mps_per_hz - folded)
+                if misfit_mps <= DOPPLER_FIT_MPS or rarity[cell] >= SURE_RARITY:
+                    gain[cell] = plain[cell]
+        for cell in range(len(rarity)):
+            total = out[cell] + weight * gain[cell]
+            out[cell] = total if total > 0 else 0
+            best[cell] = total if total > best[cell] else best[cell]
+
+
+@kernel
+def still_gain(rarity: float, line_mps: float, strength_db: float) -> float:
+    """g, and AFLOAT_GAIN more for a line as slow as flotsam. A faster line gets ADRIFT_SHARE of g.
+
+    From MOST_RARITY to SURE_RARITY that rises to the full gain, whatever the Doppler.
+    """
+    gain = min(rarity, MOST_RARITY) - DRIFT
+    line = min(max((strength_db - LINE_DB) / (FULL_LINE_DB - LINE_DB), 0), 1)
+    if abs(line_mps) <= AFLOAT_MPS:
+        return gain + AFLOAT_GAIN * line * min(rarity / 0.3, 1)
+    if gain <= 0:
+        return gain
+    sure = min(max((rarity - MOST_RARITY) / (SURE_RARITY - MOST_RARITY), 0), 1)
+    return (1 - sure) * gain * (1 - line * (1 - ADRIFT_SHARE)) + sure * (gain + AFLOAT_GAIN)
