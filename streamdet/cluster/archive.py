@@ -1,6 +1,5 @@
 """`detect` on a cluster: every range shard of every file is a task."""
 
-from streamdet.detection.choices import DEFAULT_FALSE_TRACKS
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -19,6 +18,7 @@ from streamdet.cluster.shards import (
     plan_shards,
     sample_detector,
 )
+from streamdet.detection.choices import DEFAULT_FALSE_TRACKS
 from streamdet.detection.decisions import Decisions
 from streamdet.detection.offline import Step
 from streamdet.errors import StreamdetError
@@ -63,7 +63,12 @@ def detect_files(
         recording = opener()
         _check_size(recording)
         layout, sample = recording.layout, sample_detector(recording.layout, options)
-        tracker = Tracker(layout, sample.observation_s, options.get("zones", ()), options.get("false_tracks_per_hour", DEFAULT_FALSE_TRACKS), sample.bundle.kind)
+        tracker = Tracker(
+            layout,
+            sample.observation_s,
+            options.get("zones", ()),
+            options.get("false_tracks_per_hour", DEFAULT_FALSE_TRACKS),
+        )
         plans.append((opener, plan_shards(layout.cells, sample.halo_cells, most), tracker))
     tasks = [_Task(opener, shard, options) for opener, shards, _ in plans for shard in shards]
     shard_steps = cluster_map(client, _detect_shard, tasks)

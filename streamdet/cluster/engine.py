@@ -91,7 +91,7 @@ class ClusterEngine:
     def _adopt(self, settings: Settings) -> None:
         self._settings = settings
         if self._tracker is not None:
-            self._tracker.configure(settings.zone, settings.false_tracks_per_hour, self._bundle.kind)
+            self._tracker.configure(settings.zone, settings.false_tracks_per_hour)
 
     def start(self, layout: Layout) -> None:
         assert self._pool is not None, "start before prepare"
@@ -102,7 +102,13 @@ class ClusterEngine:
         shards = plan_shards(layout.cells, sample.halo_cells, self._pool.size)
         self._jobs, self._state = [_ShardJob(shard) for shard in shards], State.WARMING_UP
         self._spectra, self._run = _Spectra(layout, sample.spectrum_db(0)), (0, 0)
-        self._tracker = Tracker(layout, sample.observation_s, self._settings.zone, self._settings.false_tracks_per_hour, self._bundle.kind, self._track_ids)
+        self._tracker = Tracker(
+            layout,
+            sample.observation_s,
+            self._settings.zone,
+            self._settings.false_tracks_per_hour,
+            self._track_ids,
+        )
         log.info("sharding the range", shards=len(shards), halo_cells=sample.halo_cells)
 
     def push(self, block: Block) -> Outcome:

@@ -11,6 +11,7 @@ from streamdet.scorers.calibration import calibrated_scores
 from streamdet.scorers.protocol import make_scorer
 
 WARM_UP_HOPS = 28  # after the first observation, for the references to settle
+ECHO_DB = 25.0  # a calm sea's line can pass for an echo, but never stands so high
 
 
 class Bearing:
@@ -40,8 +41,9 @@ class Bearing:
         """The latest hop's row. A cell that could not be scored is not live."""
         live = np.isfinite(score)
         score = np.where(live, score, self._silent_score)
-        threshold, rarity = self.threshold.apply(score, live, pfa)
         doppler_hz, strength_db = self.front.spectrum.strongest_line(usable)
+        echo = self.front.references.occupied & (strength_db >= ECHO_DB)
+        threshold, rarity = self.threshold.apply(score, live, echo, pfa)
         return Decisions(
             end_pulse=np.array([self.front.end_pulse]),
             azimuth_deg=np.array([azimuth_deg]),

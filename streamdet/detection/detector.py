@@ -59,7 +59,7 @@ class Detector:
         self._new_bearing = partial(Bearing, self.bundle, used, self.observation_s, threads)
         self._bearing = self._new_bearing()
         self._antenna = Antenna(layout, self._bearing.scorer.span_hops)
-        tracker = Tracker(layout, self.observation_s, zones, false_tracks_per_hour, self.bundle.kind)
+        tracker = Tracker(layout, self.observation_s, zones, false_tracks_per_hour)
         self._tracker = tracker if tracking else None
         self._reports: deque[Track] = deque(maxlen=MAX_WAITING_TRACKS)
         if layout.cells == 1:

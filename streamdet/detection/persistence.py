@@ -33,14 +33,21 @@ class Persistence:
         self._usual = np.full_like(self._mean, ALONE_USUAL * references.alone)
         self._hops = np.zeros(cells)
 
-    def judge(self, rarity: np.ndarray, live: np.ndarray) -> np.ndarray:
+    def judge(self, rarity: np.ndarray, live: np.ndarray, echo: np.ndarray) -> np.ndarray:
         """int8 [cell]: SEA when the sum is back at 0, TARGET from its limit on, or UNDECIDED."""
         references, verdict = self._references, np.empty(len(rarity), np.int8)
         follow_mean(rarity, live, self._hops, self._mean)
         if not references.alone:
             references.median(self._mean, live[:, None], out=self._usual)
         add_rarity(rarity, live, self._usual, self._limit, references.step_cells, self._sums)
-        give_verdict(self._sums, self._limit, references.occupied & (rarity >= MOST_RARITY), references.guard_cells, self._target, verdict)
+        give_verdict(
+            self._sums,
+            self._limit,
+            echo,
+            references.guard_cells,
+            self._target,
+            verdict,
+        )
         return verdict
 
 
@@ -55,7 +62,12 @@ def follow_mean(rarity: np.ndarray, live: np.ndarray, hops: np.ndarray, mean: np
 
 @kernel
 def add_rarity(
-    rarity: np.ndarray, live: np.ndarray, usual: np.ndarray, limit: float, step: int, sums: np.ndarray
+    rarity: np.ndarray,
+    live: np.ndarray,
+    usual: np.ndarray,
+    limit: float,
+    step: int,
+    sums: np.ndarray,
 ) -> None:
     """Add a hop to the sums. A cell at MOST_RARITY takes over a neighbour's, to follow a boat."""
     before = sums.copy()
@@ -69,9 +81,14 @@ def add_rarity(
 
 @kernel
 def give_verdict(
-    sums: np.ndarray, limit: float, echo: np.ndarray, guard: int, target: np.ndarray, verdict: np.ndarray
+    sums: np.ndarray,
+    limit: float,
+    echo: np.ndarray,
+    guard: int,
+    target: np.ndarray,
+    verdict: np.ndarray,
 ) -> None:
-    """A target stays one until its sum is 0. So is an echo's cell at MOST_RARITY, and the guards."""
+    """A target stays one until its sum is 0. So is each `echo`, and the guards of both."""
     for cell in range(len(sums)):
         target[cell] = sums[cell] >= limit or echo[cell] or (target[cell] and sums[cell] > 0)
         verdict[cell] = UNDECIDED if sums[cell] > 0 else SEA

@@ -11,6 +11,7 @@ from streamdet.jit import kernel
 from streamdet.scorers.calibration import RARITIES, piecewise_linear
 
 POOLED_CELLS = 32
+OWN_SHARE = 0.5  # of a cell's own counts, where a target too weak to tell would be
 LEVEL_HOPS, DEVIATION_HOPS = 256.0, 500.0
 LEVEL_CLIP, DEVIATION_CLIP = 3.0, 6.0  # in deviations: the most that one score can pull
 DEVIATION_PRIOR, ALONE_PRIOR = 3.0, 30.0  # decisions that the calibration counts for
@@ -70,7 +71,7 @@ class SeaScores:
         follow_level(score, sea_like, self._usual_level, deviation, weight, self._own_level)
 
     def fit(self, learned: np.ndarray, pending: np.ndarray, trust: float, live: np.ndarray) -> None:
-        """Fit every cell to the learned counts around it, and `trust` times others' pending ones."""
+        """Fit each cell to the learned counts around it, and `trust` times the pending ones."""
         references, (_, level, deviation, tail) = self._references, self._fit
         if not references.alone:
             references.median(self._own_level, live[:, None], out=self._usual_level)
@@ -155,14 +156,15 @@ def open_range(level: np.ndarray, width: int, out: np.ndarray) -> None:
 def pool_counts(
     learned: np.ndarray, pending: np.ndarray, trust: float, pool: np.ndarray, guard: int
 ) -> np.ndarray:
-    """The sum over pool[c] of `learned`, and beyond c's guards of `trust` times `pending`."""
+    """The sum over pool[c] of `learned` (c's by OWN_SHARE), and beyond its guards of trust pending."""
     total = np.zeros((len(pool), COUNTS))
     for cell in range(len(pool)):
         for other in pool[cell]:
             if other != NO_CELL:
                 share = trust if abs(other - cell) > guard else 0.0
+                own = OWN_SHARE if other == cell else 1.0
                 for at in range(COUNTS):
-                    total[cell, at] += learned[other, at] + share * pending[other, at]
+                    total[cell, at] += own * learned[other, at] + share * pending[other, at]
     return total
 
 
@@ -198,6 +200,8 @@ def forget_counts(counts: np.ndarray, tail: np.ndarray, pooled_cells: int, hops:
         own[COUNT] *= 1 - hops / DEVIATION_HOPS
         own[SQUARES] *= 1 - hops / DEVIATION_HOPS
         for band in range(BANDS):
-            rate = min(pooled_cells * np.exp(-LN10 * tail[cell, band]) / TAIL_DECISIONS, 1 / TAIL_HOPS)
+            rate = min(
+                pooled_cells * np.exp(-LN10 * tail[cell, band]) / TAIL_DECISIONS, 1 / TAIL_HOPS
+            )
             own[ENDED + band] *= 1 - hops * rate
             own[PASSED + band] *= 1 - hops * rate

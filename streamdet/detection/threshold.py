@@ -39,21 +39,26 @@ class Threshold:
         return float(crossings / tests) if known else None
 
     def apply(
-        self, score: np.ndarray, live: np.ndarray, pfa: float
+        self, score: np.ndarray, live: np.ndarray, echo: np.ndarray, pfa: float
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The threshold for `pfa` and each score's rarity, both [cell]; then learn from them."""
+        """The threshold for `pfa` and each score's rarity, both [cell]; then learn from them.
+
+        `echo` marks the cells that plainly hold one now, whatever the model makes of it.
+        """
         if pfa != self._pfa:
             self._pfa, self._pending[:, TESTS:], self._learned[:, TESTS:] = pfa, 0, 0
         threshold, rarity = self._sea.read(score, -np.log10(pfa))
         judged = rarity
         if self._alone:
-            judged = np.float32([piecewise_linear(each, self._scores, RARITIES) for each in score])
+            judged = np.array([piecewise_linear(s, self._scores, RARITIES) for s in score], "f4")
             highest = piecewise_linear(ALONE_RISE - np.log10(pfa), RARITIES, self._scores)
             np.minimum(threshold, highest, out=threshold)
             np.maximum(rarity, judged - ALONE_RISE, out=rarity)
         self._sea.count(score, live, self._pending)
-        verdict = self._persistence.judge(judged, live)
-        self._sea.follow_level(score, live & ((verdict != TARGET) | (rarity < TARGET_RARITY)))
+        verdict = self._persistence.judge(judged, live, echo)
+        self._sea.follow_level(
+            score, live & ~echo & ((verdict != TARGET) | (rarity < TARGET_RARITY))
+        )
         settle(verdict, live, score > threshold, self._pending, self._learned)
         self._hops += 1
         if self._hops % FIT_HOPS == 0 or self._hops < FIT_HOPS:
@@ -70,7 +75,11 @@ class Threshold:
 
 @kernel
 def settle(
-    verdict: np.ndarray, live: np.ndarray, crossed: np.ndarray, pending: np.ndarray, learned: np.ndarray
+    verdict: np.ndarray,
+    live: np.ndarray,
+    crossed: np.ndarray,
+    pending: np.ndarray,
+    learned: np.ndarray,
 ) -> None:
     """Count this hop's test. A cell's pending counts are then learned, dropped or left."""
     for cell in range(len(verdict)):

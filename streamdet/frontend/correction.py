@@ -1,10 +1,11 @@
 """Causal correction of the receiver's offset and I/Q imbalance."""
 
-from streamdet.frontend.periodogram import hann
 import numpy as np
 
+from streamdet.frontend.periodogram import hann
 from streamdet.frontend.references import NO_CELL, References
 from streamdet.jit import kernel
+from streamdet.lanes import LANES, if_greater, load, splat, store
 
 MEMORY_HOPS = 256
 JUMP = 6.0  # a shift that all the cells share, in variances of a hop's mean
@@ -31,7 +32,7 @@ class Correction:
         self._references = references
         self._taper = hann(hop_pulses) / hann(hop_pulses).sum()
         self._moments = np.zeros((cells, pols, 10))
-        self._shown = np.zeros((cells, pols, 8), np.float32)
+        self._shown = np.zeros((cells, pols, LANES), np.float32)
 
     def apply(self, hop: np.ndarray, live: np.ndarray, noise_power: np.ndarray) -> None:
         """Correct complex64 [cell, pol, pulse] in place. The others are [cell, pol]."""
@@ -47,7 +48,12 @@ class Correction:
 
 @kernel
 def update_moments(
-    hop: np.ndarray, live: np.ndarray, alone: bool, taper: np.ndarray, moments: np.ndarray, shown: np.ndarray
+    hop: np.ndarray,
+    live: np.ndarray,
+    alone: bool,
+    taper: np.ndarray,
+    moments: np.ndarray,
+    shown: np.ndarray,
 ) -> None:
     """Fold a hop into each channel's running means, in float64, with weight 1 / min(hops, 256).
 
@@ -94,47 +100,44 @@ def update_moments(
 
 @kernel
 def middle_means(values: np.ndarray, live: np.ndarray, table: np.ndarray, out: np.ndarray) -> None:
-    """out[c, p] = the mean of the middle half of the live values[table[c], p], for each k.
+    """out[c, p] = the mean of the middle half of the live values[table[c], p], in each lane.
 
     Sidelobes alternate in sign from cell to cell. They cancel in this, and would not in a median.
     """
-    width = values.shape[2]
-    rows = np.empty((table.shape[1], width), np.float32)
+    rows = np.empty((table.shape[1], LANES), np.float32)
     for cell in range(len(table)):
         for pol in range(values.shape[1]):
             count = 0
             for other in table[cell]:
                 if other != NO_CELL and live[other, pol]:
-                    for k in range(8):
-                        rows[count, k] = values[other, pol, k]
+                    store(rows, (count, 0), load(values, (other, pol, 0)))
                     count += 1
             if count == 0:
-                out[cell, pol] = values[cell, pol]
+                store(out, (cell, pol, 0), load(values, (cell, pol, 0)))
                 continue
-            cut = (count + 1) // 4
-            for low in range(cut):
-                high = count - 1 - low
-                for index in range(low, high):
-                    _order(rows, index, high)
-                for index in range(low + 1, high):
-                    _order(rows, low, index)
-            for k in range(width):
-                total = 0.0
-                for index in range(cut, count - cut):
-                    total += rows[index, k]
-                out[cell, pol, k] = total / (count - 2 * cut)
-
-
-@kernel
-def _order(rows: np.ndarray, low: int, high: int) -> None:
-    for k in range(rows.shape[1]):
-        a, b = rows[low, k], rows[high, k]
-        rows[low, k], rows[high, k] = (a if a < b else b), (b if a < b else a)
+            for _ in range((count + 1) // 4):  # each pass drops the least and the greatest
+                count -= 2
+                a, b = load(rows, (count, 0)), load(rows, (count + 1, 0))
+                low, high = if_greater(a, b, b, a), if_greater(a, b, a, b)
+                for index in range(count):
+                    x = load(rows, (index, 0))
+                    low, x = if_greater(low, x, x, low), if_greater(low, x, low, x)
+                    high, x = if_greater(x, high, x, high), if_greater(x, high, high, x)
+                    store(rows, (index, 0), x)
+            first, total = load(rows, (0, 0)), splat(0)
+            for index in range(1, count):
+                total += load(rows, (index, 0)) - first  # a large offset costs no precision
+            store(out, (cell, pol, 0), first + total / splat(count))
 
 
 @kernel
 def add_still_sidelobes(
-    shown: np.ndarray, common: np.ndarray, echo: np.ndarray, envelope: np.ndarray, guard: int, power: np.ndarray
+    shown: np.ndarray,
+    common: np.ndarray,
+    echo: np.ndarray,
+    envelope: np.ndarray,
+    guard: int,
+    power: np.ndarray,
 ) -> None:
     """Raise power [cell, pol] to the likely sidelobe of each echo's mean, beyond its guards."""
     for cell in np.flatnonzero(echo):
@@ -168,7 +171,10 @@ def correct(
                 continue
             x, m, c = hop[cell, pol], moments[cell, pol], common[cell, pol]
             zero_i, zero_q = np.float64(c[MEAN_I]), np.float64(c[MEAN_Q])
-            hop_i, hop_q = m[MEAN_I] + shown[cell, pol, STEP_I], m[MEAN_Q] + shown[cell, pol, STEP_Q]
+            hop_i, hop_q = (
+                m[MEAN_I] + shown[cell, pol, STEP_I],
+                m[MEAN_Q] + shown[cell, pol, STEP_Q],
+            )
             step = c[STEP_I] ** 2 + c[STEP_Q] ** 2
             if m[HOPS] > 8 and step > max(JUMP * c[SCATTER], AGREEMENT * c[STEP_SQUARE]):
                 zero_i, zero_q = zero_i + c[STEP_I], zero_q + c[STEP_Q]

@@ -48,7 +48,7 @@ def flank(x: np.ndarray, k: int) -> float:
 
 
 @kernel
-def over_flanks(x: np.ndarray, height: float, over: np.ndarray) -> bool:
+def over_flanks(x: np.ndarray, height: np.float32, over: np.ndarray) -> bool:
     """over[k] = x[k] - flank(x, k), round the circle. True if any is more than `height`."""
     bins, near, far = len(x), FLANK_BINS, FAR_FLANK_BINS
     a, b, own, c, d = x, x[far - near :], x[far:], x[far + near :], x[2 * far :]

@@ -68,4 +68,6 @@ class FrontEnd:
 
     def _start_learning(self) -> None:
         self.spectrum = DopplerSpectrum(self.layout, self.references, self.tiles)
-        self._correction = Correction(self.layout.cells, len(self.layout.pols), self.layout.hop_pulses, self.references)
+        self._correction = Correction(
+            self.layout.cells, len(self.layout.pols), self.layout.hop_pulses, self.references
+        )

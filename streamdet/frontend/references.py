@@ -101,7 +101,11 @@ def choose_cells(
                     if count >= wanted:
                         break
                     for other in range(cell - distance, cell + distance + 1, max(2 * distance, 1)):
-                        if count < wanted and 0 <= other < cells and (any_cell or not occupied[other]):
+                        if (
+                            count < wanted
+                            and 0 <= other < cells
+                            and (any_cell or not occupied[other])
+                        ):
                             table[cell, count] = other
                             count += 1
             if count:
@@ -115,11 +119,12 @@ def reference_median(
 ) -> None:
     """out[c, p] = the element of rank m // 2 among the m valid values[table[c], p], for each k.
 
-    Of two it is the lesser. Bubbling the larger half away has no branches, so it vectorises.
+    Of two it is the lesser. Infinities pad them to ten, so that it is always the sixth, which a
+    fixed network of comparisons finds with no branch. That vectorises along k.
     """
     width = values.shape[2]
-    rows = np.empty((table.shape[1], width), values.dtype)
-    top = np.empty(width, values.dtype)
+    rows = np.empty((REFERENCE_CELLS, width), np.float32)
+    a, b = rows[:5], rows[5:]
     for cell in range(first, stop):
         for pol in range(values.shape[1]):
             count = 0
@@ -132,15 +137,30 @@ def reference_median(
                 for k in range(width):
                     out[cell, pol, k] = values[cell, pol, k]
                 continue
-            rank = count // 2 if count > 2 else 0
-            for last in range(count - 1, rank - 1, -1):
+            low = count + 5 - (count // 2 if count > 2 else 0)
+            for row in range(count, REFERENCE_CELLS):
                 for k in range(width):
-                    top[k] = rows[last, k]
-                for index in range(last):
-                    row = rows[index]
-                    for k in range(width):
-                        a, b = row[k], top[k]
-                        row[k] = a if a < b else b
-                        top[k] = b if a < b else a
+                    rows[row, k] = -np.inf if row < low else np.inf
             for k in range(width):
-                out[cell, pol, k] = top[k]
+                a0, a1, a2, a3, a4 = _sorted(a[0, k], a[1, k], a[2, k], a[3, k], a[4, k])
+                b0, b1, b2, b3, b4 = _sorted(b[0, k], b[1, k], b[2, k], b[3, k], b[4, k])
+                least = _ordered(_ordered(a0, b4)[1], _ordered(a1, b3)[1])[0]
+                least = _ordered(least, _ordered(a2, b2)[1])[0]
+                least = _ordered(least, _ordered(a3, b1)[1])[0]
+                out[cell, pol, k] = _ordered(least, _ordered(a4, b0)[1])[0]
+
+
+@kernel
+def _ordered(a: float, b: float) -> tuple[float, float]:
+    """The lesser and the greater. Unlike min and max, this vectorises."""
+    return (a if a < b else b), (b if a < b else a)
+
+
+@kernel
+def _sorted(a: float, b: float, c: float, d: float, e: float) -> tuple[float, ...]:
+    (a, d), (b, e) = _ordered(a, d), _ordered(b, e)
+    (a, c), (b, d) = _ordered(a, c), _ordered(b, d)
+    (a, b), (c, e) = _ordered(a, b), _ordered(c, e)
+    (b, c), (d, e) = _ordered(b, c), _ordered(d, e)
+    c, d = _ordered(c, d)
+    return a, b, c, d, e

@@ -108,8 +108,10 @@ def _mend(x: np.ndarray, kept: np.ndarray, power: np.ndarray, missing: np.ndarra
     for n in range(len(x)):
         total += power[n]
     kept[CENTRE_I], kept[CENTRE_Q] = centre.real, centre.imag
-    kept[POWER] = max(total / len(x), kept[POWER] * LULL_MEMORY)  # a lull does not make a wave a glitch
-    return total > LEAST_POWER * len(x) and _varies(x)
+    kept[POWER] = max(
+        total / len(x), kept[POWER] * LULL_MEMORY
+    )  # a lull does not make a wave a glitch
+    return bool(total > LEAST_POWER * len(x)) and _varies(x)
 
 
 @kernel

@@ -9,8 +9,9 @@ from scipy import fft
 
 from streamdet.frontend.echoes import FLANK_BINS, NEPERS_PER_DB, flank, over_flanks, run_cells
 from streamdet.frontend.periodogram import hann
-from streamdet.frontend.references import GUARD_M, NO_CELL, References
+from streamdet.frontend.references import NO_CELL, References
 from streamdet.jit import kernel
+from streamdet.lanes import LANES, if_greater, load, splat, store
 from streamdet.pulses import Layout
 
 SHARED_HEIGHT = np.float32(5 * NEPERS_PER_DB)  # over the clutter, in the cells on both sides
@@ -51,7 +52,11 @@ class Sidelobes:
         self._envelope = references.envelope
 
     def find(
-        self, log_power: np.ndarray, clutter: tuple[np.ndarray, np.ndarray], valid: np.ndarray, cells: slice
+        self,
+        log_power: np.ndarray,
+        clutter: tuple[np.ndarray, np.ndarray],
+        valid: np.ndarray,
+        cells: slice,
     ) -> None:
         """Update `cells` from the latest spectra of all the valid [cell, pol] channels."""
         geometry, state = (self._sides, self._envelope, *self._sizes), (self.lines, self.present)
@@ -98,14 +103,16 @@ def find_sidelobes(
     valid, occupied = masks
     bins = log_power.shape[2]
     shared, excess, over = np.empty((3, bins), np.float32)
-    found = np.empty(bins, np.bool_)
+    found, chosen = np.empty(bins, np.bool_), np.empty(sides.shape[1], np.intp)
     for cell in range(*cells):
         for pol in range(log_power.shape[1]):
             sea, broad = clutter[0][cell, pol], clutter[1][cell, pol]
             own, held = log_power[cell, pol], lines[cell, pol]
             if present[cell, pol]:
                 present[cell, pol] = _fade(held, broad)
-            if not (valid[cell, pol] and _shared(log_power, valid, sides[cell], pol, shared, over)):
+            if not (
+                valid[cell, pol] and _shared(log_power, valid, cell, sides, pol, shared, chosen)
+            ):
                 continue
             count = 0
             for k in range(bins):
@@ -156,28 +163,28 @@ def _fade(lines: np.ndarray, clutter: np.ndarray) -> bool:
 def _shared(
     log_power: np.ndarray,
     valid: np.ndarray,
+    cell: int,
     sides: np.ndarray,
     pol: int,
     out: np.ndarray,
-    other: np.ndarray,
+    chosen: np.ndarray,
 ) -> bool:
     """out = the lesser of the two halves' means. False with fewer than two cells in a half."""
     count = 0
-    for cell in sides:
-        count += cell != NO_CELL and valid[cell, pol]
+    for at in range(sides.shape[1]):
+        if sides[cell, at] != NO_CELL and valid[sides[cell, at], pol]:
+            chosen[count], count = sides[cell, at], count + 1
     if count < 4:
         return False
-    out[:], other[:], seen = 0, 0, 0
-    for cell in sides:
-        if cell != NO_CELL and valid[cell, pol]:
-            total, x = out if seen < count // 2 else other, log_power[cell, pol]
-            for k in range(len(total)):
-                total[k] += x[k]
-            seen += 1
-    near_share, far_share = np.float32(1 / (count // 2)), np.float32(1 / (count - count // 2))
-    for k in range(len(out)):
-        near, far = out[k] * near_share, other[k] * far_share
-        out[k] = near if near < far else far
+    half, bins = count // 2, len(out)
+    for start in range(0, bins, LANES):
+        k, near, far = min(start, bins - LANES), splat(0), splat(0)
+        for at in range(half):
+            near += load(log_power, (chosen[at], pol, k))
+        for at in range(half, count):
+            far += load(log_power, (chosen[at], pol, k))
+        near, far = near * splat(1 / half), far * splat(1 / (count - half))
+        store(out, (k,), if_greater(near, far, far, near))
     return True
 
 
@@ -224,7 +231,7 @@ def _under_envelope(
 def spread_lines(
     lines: np.ndarray, present: np.ndarray, spread: np.ndarray, ceiling: np.ndarray
 ) -> None:
-    """ceiling[k] = the most of lines[j] + spread[|k - j|], over j = k and the peaks j of `lines`."""
+    """ceiling[k] = the most of lines[j] + spread[|k - j|], over j = k and the lines' peaks."""
     bins = lines.shape[2]
     circle = np.empty(2 * bins, np.float32)
     for k in range(bins):

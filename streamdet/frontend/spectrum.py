@@ -1,13 +1,13 @@
 """Each channel's Doppler spectrum, and the clutter spectrum that it is held against."""
 
-from streamdet.frontend.echoes import NEPERS_PER_DB, find_echoes, flank, over_flanks
-from streamdet.frontend.sidelobes import Sidelobes, leakage, subtract_ceiling
 import numpy as np
 from scipy import fft
 
+from streamdet.frontend.echoes import NEPERS_PER_DB, find_echoes, flank, over_flanks
 from streamdet.frontend.periodogram import hann, periodograms
 from streamdet.frontend.references import References
 from streamdet.frontend.ring import Ring
+from streamdet.frontend.sidelobes import Sidelobes, leakage, subtract_ceiling
 from streamdet.frontend.tiles import Tiles
 from streamdet.jit import kernel
 from streamdet.pulses import Layout
@@ -91,7 +91,7 @@ class DopplerSpectrum:
 
     def _refresh(self) -> None:
         known, echo = self.learned_hops > 0, np.empty(len(self._moments), bool)
-        self._known, self._alone = known, ~self._references.valid(known).any(axis=1)
+        self._known, self._alone = known, ~self._references.valid(known).max(axis=1)
         find_echoes(self._moments, self.learned_hops, self._references.echo_cells, echo)
         self._references.avoid(echo | ~known.any(axis=1))
 
@@ -113,7 +113,10 @@ class DopplerSpectrum:
 
 @kernel
 def update_spectrum(
-    spectra: tuple[np.ndarray, np.ndarray, np.ndarray], hops: np.ndarray, alone: np.ndarray, moments: np.ndarray
+    spectra: tuple[np.ndarray, np.ndarray, np.ndarray],
+    hops: np.ndarray,
+    alone: np.ndarray,
+    moments: np.ndarray,
 ) -> None:
     """Fold log_power [cell, pol, bin] into its running mean and variance, where hops > 0.
 
@@ -177,7 +180,7 @@ def cut_lines(reference: np.ndarray, broad: np.ndarray) -> None:
     for cell in range(broad.shape[0]):
         for pol in range(broad.shape[1]):
             clutter, out = reference[cell, pol, :bins], broad[cell, pol]
-            over_flanks(clutter, 0.0, out)
+            over_flanks(clutter, np.float32(0), out)
             for k in range(bins):
                 out[k] = clutter[k] - out[k] if out[k] > LINE_HEIGHT else clutter[k]
 

@@ -48,13 +48,14 @@ class Plotter(ABC):
         """Pass on one track message. Tentative tracks are no alarms, and are not sent."""
         if not track.was_confirmed:
             return
-        if track.range_m is None or track.azimuth_deg is None:
+        # A display that has the track must hear that its bearing is gone, and of its end.
+        if track.range_m is None or (track.azimuth_deg is None and track.id not in self._numbers):
             return self._drop("the feed states no range or no bearing")
         number = self._number(track)
         if number is None:
             return self._drop("every target number is in use")
         try:
-            for datagram in self._encode(track, number, track.range_m, track.azimuth_deg):
+            for datagram in self._encode(track, number, track.range_m):
                 self._socket.sendto(datagram, self._peer)
         except OSError as error:
             self._drop(str(error))
@@ -63,9 +64,7 @@ class Plotter(ABC):
         self._socket.close()
 
     @abstractmethod
-    def _encode(
-        self, track: TrackReport, number: int, range_m: float, azimuth_deg: float
-    ) -> list[bytes]:
+    def _encode(self, track: TrackReport, number: int, range_m: float) -> list[bytes]:
         """The datagrams for one report."""
 
     def _number(self, track: TrackReport) -> int | None:
@@ -91,15 +90,13 @@ class NmeaPlotter(Plotter):
     def __init__(self, address: str) -> None:
         super().__init__(address, [*range(1, 100), 0])
 
-    def _encode(
-        self, track: TrackReport, number: int, range_m: float, azimuth_deg: float
-    ) -> list[bytes]:
+    def _encode(self, track: TrackReport, number: int, range_m: float) -> list[bytes]:
         target, name = f"{number:02}", f"SD{track.id}"
         status = "L" if track.state is TrackState.ENDED else "T"
         clock = "" if track.time is None else _hhmmss(track.time)
         # Four decimals are 0.2 m. The usual two are coarser than a cell.
         distance = f"{max(range_m, 0) / NAUTICAL_MILE_M:.4f}"
-        bearing = f"{round(azimuth_deg, 1) % 360:.1f}"
+        bearing = "" if track.azimuth_deg is None else f"{round(track.azimuth_deg, 1) % 360:.1f}"
         speed_mps = track.velocity_mps
         knots = "" if speed_mps is None else f"{abs(speed_mps) * 3600 / NAUTICAL_MILE_M:.1f}"
         # A staring radar knows radial speed only, so course and closest approach stay empty.
@@ -139,9 +136,7 @@ class AsterixPlotter(Plotter):
         self._category = Cat_010_1_1
         self._source = (("SAC", sac), ("SIC", sic))
 
-    def _encode(
-        self, track: TrackReport, number: int, range_m: float, azimuth_deg: float
-    ) -> list[bytes]:
+    def _encode(self, track: TrackReport, number: int, range_m: float) -> list[bytes]:
         # The time of day is mandatory. A live feed without one is as good as now.
         unix_time = time.time() if track.time is None else track.time
         ended = int(track.state is TrackState.ENDED)
@@ -154,12 +149,12 @@ class AsterixPlotter(Plotter):
             "161": (0, ("TRK", number)),
             "170": ((("CNF", 0), ("TRE", ended), ("CST", coasting), 0, 0, ("STH", 1), None),),
         }
-        if 0 <= round(range_m) < 2**16:
-            items["040"] = (("RHO", round(range_m)), ("TH", _turns(azimuth_deg, 16)))
+        if track.azimuth_deg is not None and 0 <= round(range_m) < 2**16:
+            items["040"] = (("RHO", round(range_m)), ("TH", _turns(track.azimuth_deg, 16)))
         if track.latitude_deg is not None and track.longitude_deg is not None:
             north, east = _turns(track.latitude_deg, 32), _turns(track.longitude_deg, 32)
             items["041"] = (("LAT", north), ("LON", east))
-        if not items.keys() & {"040", "041"}:
+        if track.azimuth_deg is not None and not items.keys() & {"040", "041"}:
             self._drop("CAT010 holds ranges up to 65,535 m, and the site is not known")
             return []
         record = self._category.cv_record.create(items)  # type: ignore[arg-type]

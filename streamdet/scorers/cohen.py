@@ -16,7 +16,7 @@ nothing accumulates that could drift or outlive a gap.
 import numpy as np
 
 from streamdet.jit import kernel
-from streamdet.scorers.lanes import LANES, load, splat, store
+from streamdet.lanes import LANES, load, splat, store
 
 
 def smoothed_wigner(taps: int, lags: int) -> np.ndarray:

@@ -1,12 +1,12 @@
 """The daemon's loop: feed -> backlog -> engine -> outlets, with a status every second."""
 
-import numpy as np
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Self
 
+import numpy as np
 import structlog
 
 from streamdet.errors import StreamdetError
@@ -101,7 +101,9 @@ class Daemon:
         if arrival.epoch != self._epoch:
             self._start_stream(arrival)
         self._latest, block = arrival, arrival.block
-        self._has_bearing = block.azimuth_deg is not None and bool(np.isfinite(block.azimuth_deg).any())
+        self._has_bearing = block.azimuth_deg is not None and bool(
+            np.isfinite(block.azimuth_deg).any()
+        )
         self._had_bearing |= self._has_bearing
         if self._refusal is not None:
             self._counters.pulses_refused += len(block.samples)

@@ -53,7 +53,7 @@ class LocalEngine:
             for running in (detector, self._successor or detector):
                 running.pfa = settings.pfa
         if self._tracker is not None:
-            self._tracker.configure(settings.zone, settings.false_tracks_per_hour, bundle.kind)
+            self._tracker.configure(settings.zone, settings.false_tracks_per_hour)
         self._settings, self._bundle = settings, bundle
 
     def start(self, layout: Layout) -> None:
@@ -80,7 +80,7 @@ class LocalEngine:
     def _start_tracker(self, detector: "Detector") -> None:
         from streamdet.tracking.tracker import Tracker
 
-        options = self._settings.zone, self._settings.false_tracks_per_hour, detector.bundle.kind
+        options = self._settings.zone, self._settings.false_tracks_per_hour
         self._tracker = Tracker(detector.layout, detector.observation_s, *options, self._track_ids)
 
     def _warm_up(self, successor: "Detector", block: Block, decisions: Decisions) -> bool:

@@ -17,7 +17,12 @@ from pydantic import (
     model_validator,
 )
 
-from streamdet.detection.choices import DEFAULT_FALSE_TRACKS, check_false_tracks, check_observation, check_pfa
+from streamdet.detection.choices import (
+    DEFAULT_FALSE_TRACKS,
+    check_false_tracks,
+    check_observation,
+    check_pfa,
+)
 from streamdet.detection.zones import Zone
 from streamdet.errors import StreamdetError
 from streamdet.pulses import POLARIZATIONS, UNKNOWN_POLARIZATION, Layout, pol_names
@@ -57,7 +62,9 @@ class Settings(BaseModel):
 
     model: str = "default"
     pfa: Annotated[float, AfterValidator(check_pfa)] = 1e-3
-    false_tracks_per_hour: Annotated[float, AfterValidator(check_false_tracks)] = DEFAULT_FALSE_TRACKS
+    false_tracks_per_hour: Annotated[float, AfterValidator(check_false_tracks)] = (
+        DEFAULT_FALSE_TRACKS
+    )
     observation: Annotated[float, AfterValidator(check_observation)] = 0.512
     pol: Polarizations | None = None
     threads: int = Field(1, ge=1, le=256)

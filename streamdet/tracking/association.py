@@ -10,7 +10,7 @@ from streamdet.tracking.motion import Motion
 from streamdet.tracking.plots import ALIKE_DB, FLOOR_RARITY, FULL_RARITY, Plot, PlotFinder, Plots
 
 RESOLUTION_M = 15.0  # finer cells than this do not place an echo any better
-MEASURED_RARITY = 2.0  # a plot that is worth less moves no track
+MEASURED_RARITY = 2.0  # a plot that is worth less moves no track, unless it has a line
 JUMP_RARITY = 0.7  # a plot counts for this much less if its Doppler breaks with the track's
 MISFIT_RARITY = 0.7  # and this much for each squared resolution that it lies off
 ACCELERATION_MPS2, MOST_CHANGE_MPS = 1.0, 1.0
@@ -57,11 +57,13 @@ class Associator:
             free = {index: plots.plot(index) for index in near if index not in taken}
             worths = {index: self._worth(each, plot, now_s) for index, plot in free.items()}
             best = max(worths, key=worths.__getitem__, default=None)
-            if best is not None and worths[best] > FLOOR_RARITY:
+            each.has_plot = best is not None and worths[best] > FLOOR_RARITY
+            if best is not None and each.has_plot:
                 parts = {best: free[best]} | self._parts(each, free, now_s)
                 taken |= dict.fromkeys(parts, each)
                 each.lifetime.note(now_s, worths[best], hops)
-                if worths[best] >= MEASURED_RARITY and self._continues(each, free[best], now_s):
+                clear = worths[best] >= MEASURED_RARITY or free[best].strength_db >= OWN_LINE_DB
+                if clear and self._continues(each, free[best], now_s):
                     self._measure(each, _united(list(parts.values())), now_s, hops)
             elif plots.among(each.cells(self._spacing_m, self._resolution_m)) & taken.keys():
                 each.lifetime.hide(dt_s)
@@ -72,12 +74,15 @@ class Associator:
     def resumes(self, fresh: Candidate, track: Candidate) -> bool:
         """Whether a candidate that is being confirmed is a track's object, back from a fade."""
         one, other = fresh.motion, track.motion
-        reach_m = self.spill_m + track.length_m / 2 + min(2 * math.sqrt(other.range_var), MOST_SEARCH_M)
+        reach_m = (
+            self.spill_m + track.length_m / 2 + min(2 * math.sqrt(other.range_var), MOST_SEARCH_M)
+        )
         change_hz = self._folded(fresh.doppler_hz - track.doppler_hz)
         return (
             abs(one.range_m - other.range_m) <= reach_m
             and abs(change_hz) * self._layout.working_wavelength_m / 2 <= RESUME_MPS
-            and abs(one.speed_mps - other.speed_mps) <= RESUME_MPS + 2 * math.sqrt(one.speed_var + other.speed_var)
+            and abs(one.speed_mps - other.speed_mps)
+            <= RESUME_MPS + 2 * math.sqrt(one.speed_var + other.speed_var)
             and track.seen_s < fresh.seen_s - RESUME_S
         )
 
@@ -89,13 +94,17 @@ class Associator:
         return {
             index: plot
             for index, plot in free.items()
-            if body.start <= plot.far and plot.near < body.stop and self._continues(candidate, plot, now_s)
+            if body.start <= plot.far
+            and plot.near < body.stop
+            and self._continues(candidate, plot, now_s)
         }
 
     def _worth(self, candidate: Candidate, plot: Plot, now_s: float) -> float:
         """The plot's rarity, less what it loses for fitting the candidate badly."""
         continues = self._continues(candidate, plot, now_s)
-        if not continues and plot.strength_db > (candidate.strength_db + ALIKE_DB if candidate.confirmed else OWN_LINE_DB):
+        if not continues and plot.strength_db > (
+            candidate.strength_db + ALIKE_DB if candidate.confirmed else OWN_LINE_DB
+        ):
             return 0.0  # something else, with a line of its own
         off_m = abs(plot.position * self._spacing_m - candidate.motion.range_m)
         off_m = max(off_m - abs(self._length_m(plot) - candidate.length_m) / 2, 0)
@@ -113,7 +122,9 @@ class Associator:
         variance = (self._variance(plot) + (change_m / 2) ** 2) * max(self._overlap / hops, 1)
         candidate.motion.correct(plot.position * self._spacing_m, variance)
         candidate.hits, candidate.missed_looks = candidate.hits + 1, 0
-        share = max(1 - math.exp((candidate.seen_s - now_s) / SMOOTHING_S), 1 / (candidate.hits + 1))
+        share = max(
+            1 - math.exp((candidate.seen_s - now_s) / SMOOTHING_S), 1 / (candidate.hits + 1)
+        )
         change_hz = self._folded(plot.doppler_hz - candidate.doppler_hz)
         candidate.doppler_hz = self._folded(candidate.doppler_hz + share * change_hz)
         candidate.strength_db += share * (plot.strength_db - candidate.strength_db)
@@ -122,7 +133,9 @@ class Associator:
 
     def _variance(self, plot: Plot) -> float:
         long = self._length_m(plot) >= self.spill_m
-        return (self._resolution_m * (0.2 if plot.strength_db >= SHARP_DB and not long else 0.4)) ** 2
+        return (
+            self._resolution_m * (0.2 if plot.strength_db >= SHARP_DB and not long else 0.4)
+        ) ** 2
 
     def _length_m(self, plot: Plot) -> float:
         return max((plot.far - plot.near) * self._spacing_m - self._resolution_m, 0.0)

@@ -19,7 +19,8 @@ class Candidate:
     doppler_hz: float  # smoothed, like the next two
     strength_db: float
     length_m: float
-    hits: int = 0
+    has_plot: bool = True  # in the latest look
+    hits: int = 0  # plots that moved it
     missed_looks: int = 0  # since it was last measured
     peak_evidence: float = 0.0
     id: int = 0  # until it is first reported
@@ -28,7 +29,7 @@ class Candidate:
 
     @property
     def solid(self) -> bool:
-        """So strong that its spill always shows its own Doppler, and can be told from a neighbour."""
+        """So strong that its spill shows its Doppler, and can be told from a neighbour."""
         return self.strength_db >= SOLID_DB
 
     def inherit(self, earlier: "Candidate") -> None:
@@ -36,7 +37,7 @@ class Candidate:
         self.born_s = min(self.born_s, earlier.born_s)
         self.peak_evidence = max(self.peak_evidence, earlier.peak_evidence)
         if not self.id:
-            self.id, self.reported_s = earlier.id, earlier.reported_s
+            self.id, self.reported_s, earlier.id = earlier.id, earlier.reported_s, 0
 
     def resume(self, fresh: "Candidate") -> None:
         """Carry on from where a new candidate has found this object again."""
@@ -45,6 +46,9 @@ class Candidate:
         self.strength_db, self.length_m = fresh.strength_db, fresh.length_m
         self.lifetime.fill(fresh.seen_s)
         fresh.peak_evidence = 0  # it was no event of the sea's
+
+    def reaches(self, range_m: float, margin_m: float) -> bool:
+        return abs(range_m - self.motion.range_m) <= self.length_m / 2 + margin_m
 
     def cells(self, spacing_m: float, margin_m: float) -> slice:
         """Those within a margin of its body."""

@@ -1,27 +1,25 @@
 """How much evidence confirms a track, for the rate of false ones that the operator allows."""
 
-from streamdet.detection.choices import DEFAULT_FALSE_TRACKS
 import math
 
+from streamdet.detection.choices import DEFAULT_FALSE_TRACKS
 from streamdet.pulses import Layout, whole_hops
 
 INDEPENDENT_M = 15.0  # finer cells than this see the same waves
-BASE = 22.0  # the evidence from which a candidate counts as an event
+BASE = 26.0  # the evidence from which a candidate counts as an event
 
 # What simulated seas give: events in an hour of one cell, and their mean excess over BASE. Each
 # counts for as much as the sea's own, once that has given so many cell-hours and events.
-PRIOR_RATE, PRIOR_CELL_HOURS = 6.5, 1.0
-PRIOR_EXCESS, PRIOR_EVENTS = 13.0, 50.0
+PRIOR_RATE, PRIOR_CELL_HOURS = 7.5, 1.0
+PRIOR_EXCESS, PRIOR_EVENTS = 14.0, 50.0
 MOST_PULL, MOST_RISE = 4.0, 1.6  # of one event and of them all, in the prior excess
 MEMORY_CELL_HOURS = 30.0
-TAIL_POWER = 1.15  # the tail is a little heavier than exponential
+TAIL_POWER = 1.12  # the tail is a little heavier than exponential
 
 # Whatever is in the beam shows when a stare begins, so that gets an allowance of its own.
 OPENING_TRACKS, OPENING_CELL_HOURS = 0.15, 0.4
 
-# A wave fools some models for longer, and any of them for longer in a longer window.
-KIND_SCALES = {"default": 1.0, "cascade": 1.0, "graph": 1.0, "cfar": 1.0}
-OBSERVATION_POWER = 0.6
+WAVE_HOPS = 24  # a wave gives evidence for so long, and for one observation more
 
 
 class Confirmation:
@@ -33,12 +31,9 @@ class Confirmation:
 
     def __init__(self, layout: Layout, observation_s: float) -> None:
         self._cells = max(layout.cells * min(layout.working_spacing_m / INDEPENDENT_M, 1), 1)
-        self._longer = max(whole_hops(observation_s) / 8, 1) ** OBSERVATION_POWER
-        self._per_hour, self.scale = 1.0, self._longer
+        self.scale = (WAVE_HOPS + max(whole_hops(observation_s), 8)) / (WAVE_HOPS + 8)
+        self.per_hour = DEFAULT_FALSE_TRACKS
         self.restart()
-
-    def configure(self, false_tracks_per_hour: float, kind: str) -> None:
-        self._per_hour, self.scale = false_tracks_per_hour, self._longer * KIND_SCALES[kind]
 
     def restart(self) -> None:
         """Forget the sea, as at a new bearing."""
@@ -61,9 +56,11 @@ class Confirmation:
 
     def needed(self) -> float:
         """The rate is for the whole radar, so each cell of a wider one gets less of it."""
-        opening = OPENING_TRACKS * min(self._per_hour / DEFAULT_FALSE_TRACKS, 1)
-        allowed = self._per_hour / self._cells + self._young * opening / OPENING_CELL_HOURS
-        rate = (self._events + PRIOR_RATE * PRIOR_CELL_HOURS) / (self._cell_hours + PRIOR_CELL_HOURS)
+        opening = OPENING_TRACKS * min(self.per_hour / DEFAULT_FALSE_TRACKS, 1)
+        allowed = self.per_hour / self._cells + self._young * opening / OPENING_CELL_HOURS
+        rate = (self._events + PRIOR_RATE * PRIOR_CELL_HOURS) / (
+            self._cell_hours + PRIOR_CELL_HOURS
+        )
         excess = (self._excess + PRIOR_EXCESS * PRIOR_EVENTS) / (self._events + PRIOR_EVENTS)
         excess = min(excess, MOST_RISE * PRIOR_EXCESS)
         return self.scale * (BASE + excess * max(math.log(rate / allowed), 0.5) ** TAIL_POWER)

@@ -7,10 +7,14 @@ from streamdet.pulses import Layout
 
 FASTEST_MPS, SPEED_STEP_MPS = 30.0, 2.0
 MOST_RARITY = 2.7  # no hop counts for more, so no spike can confirm
-DRIFT = 0.95  # clutter's mean rarity is 0.43
-LINE_DB, FULL_LINE_DB = 11.0, 16.0  # from the highest bin of noise to a line beyond doubt
-AFLOAT_MPS = 0.37  # what the waves do to something that floats
-AFLOAT_GAIN = 0.8
+DRIFT = 0.82  # clutter's mean rarity is 0.43
+LINE_DB, FULL_LINE_DB = 11.0, 14.0  # from the highest bin of noise to a line beyond doubt
+AFLOAT_MPS = 0.41  # what the waves do to something that floats
+AFLOAT_GAIN, AFLOAT_RARITY = 0.8, 0.5  # in full from a decade over that rarity
+UNSETTLED, SETTLING_HOPS = (
+    0.15,
+    100,
+)  # a new threshold's rarities are at first trusted this much less
 ADRIFT_SHARE = 0.6  # of the gain, for a still path whose line is not afloat
 SURE_RARITY = 6.0  # from here a path needs no fitting Doppler
 DOPPLER_FIT_MPS = 1.4
@@ -28,31 +32,41 @@ class Evidence:
         steps = round(FASTEST_MPS / SPEED_STEP_MPS)
         self._speeds_mps = SPEED_STEP_MPS * np.arange(-steps, steps + 1)  # positive: receding
         self._still = steps
-        self._weights = np.interp(abs(self._speeds_mps), [SLOW_MPS, FAST_MPS], [SLOW_WEIGHT, FAST_WEIGHT])
+        self._weights = np.interp(
+            abs(self._speeds_mps), [SLOW_MPS, FAST_MPS], [SLOW_WEIGHT, FAST_WEIGHT]
+        )
         self._cells_per_s = self._speeds_mps / layout.working_spacing_m
         mps_per_hz = layout.working_wavelength_m / 2
-        self._radar = mps_per_hz, layout.prf_hz * mps_per_hz, max(1, round(PEAK_M / layout.working_spacing_m))
+        self._radar = (
+            mps_per_hz,
+            layout.prf_hz * mps_per_hz,
+            max(1, round(PEAK_M / layout.working_spacing_m)),
+        )
         self._sums = np.zeros((len(self._speeds_mps), layout.cells), np.float32)
         self._travel = np.zeros(len(self._speeds_mps))
+        self._hops = 0.0
         self.best = np.zeros(layout.cells, np.float32)
 
     def add(self, look: Look, dt_s: float, hops: float) -> None:
         """Take a look that comes `dt_s` after the last and holds so many hops of new pulses."""
+        if self._hops < SETTLING_HOPS:
+            trust = np.float32(1 - UNSETTLED * (1 - self._hops / SETTLING_HOPS))
+            look, self._hops = (trust * look[0], *look[1:]), self._hops + hops
         move_paths(self._sums, self._cells_per_s, dt_s, self._travel)
         add_look(look, self._speeds_mps, self._weights, self._radar, hops, self._sums, self.best)
 
-    def of(self, cells: slice, speeds_mps: tuple[float, float]) -> tuple[float, bool, float]:
-        """The best sum in these cells that is still or within these speeds, whether that is the
-        still one, and the best at any speed.
-        """
+    def of(self, cells: slice, speeds_mps: tuple[float, float]) -> tuple[float, float]:
+        """The best sum in these cells of a still path, and of one within these speeds."""
         sums = self._sums[:, cells].max(axis=1, initial=0)
         fitting = sums[(speeds_mps[0] <= self._speeds_mps) & (self._speeds_mps <= speeds_mps[1])]
-        still, moving = float(sums[self._still]), float(fitting.max(initial=0))
-        return max(still, moving), still >= moving, float(sums.max())
+        return float(sums[self._still]), float(fitting.max(initial=0))
 
-    def clear(self, cells: slice = slice(None)) -> None:
+    def restart(self) -> None:
+        self.clear(slice(None))
+        self._travel[:] = self._hops = 0
+
+    def clear(self, cells: slice) -> None:
         self._sums[:, cells] = self.best[cells] = 0
-
 
 
 @kernel
@@ -102,7 +116,9 @@ def add_look(
         weight, out = np.float32(hops * (weights[row] if speed_mps else 1)), sums[row]
         if speed_mps == 0:
             for cell in range(len(rarity)):
-                gain[cell] = still_gain(rarity[cell], doppler_hz[cell] * mps_per_hz, strength_db[cell])
+                gain[cell] = still_gain(
+                    rarity[cell], doppler_hz[cell] * mps_per_hz, strength_db[cell]
+                )
         else:
             for cell in range(len(rarity)):
                 gain[cell] = plain[cell] if plain[cell] < 0 else 0
@@ -126,7 +142,7 @@ def still_gain(rarity: float, line_mps: float, strength_db: float) -> float:
     gain = min(rarity, MOST_RARITY) - DRIFT
     line = min(max((strength_db - LINE_DB) / (FULL_LINE_DB - LINE_DB), 0), 1)
     if abs(line_mps) <= AFLOAT_MPS:
-        return gain + AFLOAT_GAIN * line * min(rarity / 0.3, 1)
+        return gain + AFLOAT_GAIN * line * min(max(rarity - AFLOAT_RARITY, 0), 1)
     if gain <= 0:
         return gain
     sure = min(max((rarity - MOST_RARITY) / (SURE_RARITY - MOST_RARITY), 0), 1)

@@ -45,7 +45,7 @@ class Plots(NamedTuple):
     def plot(self, index: int) -> Plot:
         return Plot._make(self.rows[index].tolist())
 
-    def among(self, cells: slice) -> set[int]:
+    def among(self, cells: slice | np.ndarray) -> set[int]:
         """The plots that have any of these cells."""
         return set(self.owner[cells].tolist()) - {NO_PLOT, SIDELOBE}
 
@@ -109,7 +109,9 @@ def _is_sidelobe(
     look: Look, owner: np.ndarray, cell: int, spill: int, prf_hz: float, envelope_db: np.ndarray
 ) -> bool:
     _, doppler_hz, strength_db = look
-    for other in range(max(cell - len(envelope_db) + 1, 0), min(cell + len(envelope_db), len(owner))):
+    for other in range(
+        max(cell - len(envelope_db) + 1, 0), min(cell + len(envelope_db), len(owner))
+    ):
         if owner[other] >= 0 and abs(other - cell) > spill:
             under = strength_db[cell] <= strength_db[other] + envelope_db[abs(other - cell)]
             if under and _apart_hz(doppler_hz[cell], doppler_hz[other], prf_hz) <= SAME_LINE_HZ:
@@ -147,7 +149,9 @@ def _grow(
             alike = abs(other_db - row[STRENGTH]) <= ALIKE_DB and abs(cell - end) <= spill + 1
             apart_hz = _apart_hz(doppler_hz[cell], doppler_hz[end], gates[1])
             body = strength_db[cell] >= body_db
-            if apart_hz <= (gates[0] if alike else SAME_LINE_HZ) and (body or abs(cell - end) <= spill):
+            if apart_hz <= (gates[0] if alike else SAME_LINE_HZ) and (
+                body or abs(cell - end) <= spill
+            ):
                 if owner[cell] != NO_PLOT:
                     return owner[cell]
                 owner[cell], row[RARITY] = owner[peak], max(row[RARITY], rarity[cell])

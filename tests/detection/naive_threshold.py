@@ -1,70 +1,79 @@
-"""The threshold, with its relief and censor, cell by cell and in the plainest terms."""
+"""The threshold, cell by cell from the equations in docs/false-alarms.md, for 15 m cells."""
 
 import numpy as np
-from scipy.interpolate import make_interp_spline
+from scipy.interpolate import interp1d
 
 RARITIES = np.arange(1, 25) / 4
-RUNGS = np.array([0.5, 1, 2, 3, 4, 5])
+EDGES = np.array([0, 0.5, 1, 1.5, 2, 2.5, 3, 4, 5, 7])
 
 
 def line(x, xs, ys):
-    return make_interp_spline(xs, ys, k=1)(x)
+    return interp1d(xs, ys, fill_value="extrapolate")(x)
 
 
-def opening(level, width):
-    runs = [range(first, first + width) for first in range(len(level) - width + 1)]
-    cells = range(len(level))
-    return np.array([max(level[run].min() for run in runs if cell in run) for cell in cells])
+def reference_median(values, table):
+    return np.array([np.sort(values[row[row >= 0]])[np.sum(row >= 0) // 2] for row in table])
 
 
-def relief(history, scores):
-    level, out = np.zeros(history.shape[1]), []
-    for score in history:
-        step = 4 * (scores[3] - scores[0]) / 200 * ((score - level > scores[0]) - 10**-0.25)
-        level = level + step * (score - level < scores[9])
-        out.append(opening(level, 6))
+def opened(level):
+    least = [level[first : first + 6].min() for first in range(len(level) - 5)]
+    return np.array([max(least[max(cell - 5, 0) : cell + 1]) for cell in range(len(level))])
+
+
+def counts_of(z, calibrated, deviation):
+    """[cell, 20]: 1, the clipped square, the band that each ends in, and the way through each."""
+    ended = np.eye(10)[np.maximum(np.searchsorted(EDGES, calibrated, "right") - 1, 0)][:, :9]
+    passed = np.clip(calibrated[:, None] - EDGES[:-1], 0, np.diff(EDGES))
+    passed[:, 0] *= calibrated >= 0.5
+    return np.c_[np.ones(len(z)), (deviation * np.minimum(abs(z), 6)) ** 2, ended, passed]
+
+
+def tail_of(counts):
+    ended, passed = counts[2:11], counts[11:]
+    above, slope = passed[0] / 0.5, 1
+    tail = [0, -np.log10((above + 15 * 10**-0.5) / (above + ended[0] + 15))]
+    for band in range(1, 9):
+        slope = (ended[band] + 15) / (np.log(10) * passed[band] + 15 / (0.96 * slope**0.8))
+        slope = np.clip(slope, 0.3, 10)
+        tail.append(tail[-1] + slope * (EDGES[band + 1] - EDGES[band]))
+    return np.array(tail)
+
+
+def thresholds(history, echoes, scores, table, pfa):
+    """For a swath of at most 32 cells, so that each pools them all."""
+    cells = history.shape[1]
+    middle, high = np.interp([0.35, 0.8], RARITIES, scores)
+    standard, apart = (scores - middle) / (high - middle), abs(np.arange(cells) - np.c_[:cells])
+    level, own, usual = np.full((3, cells), middle)
+    deviation, tails = np.full(cells, high - middle), np.tile(EDGES, (cells, 1))
+    pending, learned = np.zeros((2, cells, 20))
+    (sums, mean), target, out = np.zeros((2, cells)), np.zeros(cells, bool), []
+    for hop, (score, echo) in enumerate(zip(history, echoes, strict=True), 1):
+        set_rarities = [line(-np.log10(pfa), tail, EDGES) for tail in tails]
+        out.append(level + deviation * line(set_rarities, RARITIES, standard))
+        z = (score - level) / deviation
+        calibrated = line(z, standard, RARITIES)
+        rarity = np.maximum([line(c, EDGES, t) for c, t in zip(calibrated, tails, strict=True)], 0)
+        pending += counts_of(z, calibrated, deviation)
+
+        mean += (np.minimum(rarity, 4.5) - mean) / min(hop, 64)
+        sums = np.where(rarity >= 4.5, (sums * (apart <= 1)).max(axis=1), sums)
+        drift = np.maximum(1.1, reference_median(mean, table) + 0.45)
+        sums = np.clip(sums + np.minimum(rarity, 4.5) - drift, 0, 165)
+        target = (sums >= 110) | echo | (target & (sums > 0))
+        dropped = (target & (apart <= 2)).any(axis=1)
+        seen = np.where(echo | (dropped & (rarity >= 3)), usual, score)
+        own = own + np.clip(seen - own, -3 * deviation, 3 * deviation) / min(hop, 256)
+        learned += pending * (~dropped & (sums == 0))[:, None]
+        pending[dropped | (sums == 0)] = 0
+
+        if hop % 4 == 0 or hop < 4:
+            usual, level = reference_median(own, table), opened(own)
+            pooled = (1 - (apart == 0) / 2) @ learned + max(1 - hop / 100, 0) * (
+                apart > 2
+            ) @ pending
+            deviation = np.sqrt((pooled[:, 1] + 3 * (high - middle) ** 2) / (pooled[:, 0] + 3))
+            tails = np.array([tail_of(counts) for counts in pooled])
+            rates = np.minimum(cells * 10 ** -tails[:, :-1] / 600, 1 / 300)
+            learned *= 1 - 4 * np.c_[np.full((cells, 2), 1 / 500), rates, rates]
     return np.array(out)
-
-
-def suspects(history, scores, table):
-    def median(values):
-        return np.sort(values[table], axis=1)[:, table.shape[1] // 2]
-
-    cells, span, found = history.shape[1], scores[3] - scores[0], []
-    level, spread, activity = np.full(cells, scores[0]), np.zeros(cells), np.zeros((cells, 3))
-    for score in history:
-        as_calibrated = scores[0] + (score - median(level)) * np.exp(-median(spread))
-        rarity = line(as_calibrated, scores, RARITIES).clip(1, 3.5)
-        activity += (rarity[:, None] - 1 - activity) / [32, 320, 2000]
-        spread = (spread + ((score > median(level) + span * np.exp(spread)) - 0.1) / 32).clip(
-            -0.7, 2
-        )
-        level = level + span / 16 * ((score > level) - 10**-0.25)
-        sea = median(activity)
-        for at in (1, 2):
-            sea[:, at] = np.maximum(sea[:, at], opening(activity[:, at], 6))
-        found.append(np.convolve((activity - sea > [1.3, 0.2, 0.09]).any(axis=1), [1] * 5, "same"))
-    return np.array([np.any(found[max(n - 71, 0) : n + 1], axis=0) for n in range(len(found))])
-
-
-def thresholds(history, scores, table, pfa):
-    """[hop, cell] for a swath so short that every cell pools all the others."""
-    lift = relief(history, scores)
-    history, rung_scores = history - lift, np.interp(RUNGS, RARITIES, scores)
-    left_out, decades = suspects(history, scores, table), np.diff(RUNGS)
-    state, ladders, haste = np.zeros(6), [rung_scores], np.array([2.0, 3, 2, 1, 0, 0])
-    for now in range(len(history) - 1):
-        if now >= 40:
-            counted = history[now - 40][~left_out[now]]
-            stood = np.maximum(ladders[now - 40], ladders[now] - (scores[7] - scores[3]) / 2)
-            crossings = (counted[:, None] > [*ladders[now][:2], *stood[2:]]).sum(axis=0)
-            due = [*(len(counted) * 10 ** -RUNGS[:3]), *(crossings[2:-1] / 10)]
-            step = (crossings - due) * (1 + haste) / [300, 120, 40, 60, 80, 80] / np.log(10)
-            step[3:] *= len(counted) < 4 or 2 * crossings[2] <= len(counted)
-            most = np.append(np.inf, [2, 1.5, 0.7, 0.5, 0.4] * decades)
-            state, haste = (state + step).clip(-most, most), haste * (1 - 0.064 / 15)
-        stretch = np.convolve(state[1:] / decades, 0.5 ** np.arange(5))[:5]
-        lowest = rung_scores[0] + state[0] * (rung_scores[2] - rung_scores[0]) / 1.5
-        ladders.append(lowest + np.append(0, np.cumsum(np.diff(rung_scores) * np.exp(stretch))))
-    calibrated = line(-np.log10(pfa), RARITIES, scores)
-    return np.array([line(calibrated, rung_scores, ladder) for ladder in ladders])[:, None] + lift

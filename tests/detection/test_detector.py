@@ -61,12 +61,14 @@ def test_no_model_knows_a_cell_by_its_index(model):
 
 @every_model
 def test_a_shard_with_its_halo_decides_as_the_whole(model):
-    layout = replace(LAYOUT, cells=150, pols=("HH",))
+    layout = replace(LAYOUT, cells=230, pols=("HH",))
     x, halo = sea(layout), Detector(layout, model).halo_cells
     whole = decide(x, model, layout)
-    shard = decide(x[:, :, 70 - halo : 80 + halo], model, replace(layout, cells=10 + 2 * halo))
-    np.testing.assert_allclose(shard.score[:, halo:-halo], whole.score[:, 70:80], atol=1e-4)
-    np.testing.assert_allclose(shard.threshold[:, halo:-halo], whole.threshold[:, 70:80], atol=1e-4)
+    shard = decide(x[:, :, 110 - halo : 120 + halo], model, replace(layout, cells=10 + 2 * halo))
+    np.testing.assert_allclose(shard.score[:, halo:-halo], whole.score[:, 110:120], atol=1e-4)
+    np.testing.assert_allclose(
+        shard.threshold[:, halo:-halo], whole.threshold[:, 110:120], atol=1e-4
+    )
 
 
 @every_model
@@ -77,10 +79,10 @@ def test_threads_change_nothing(model):
 
 
 @every_model
-@pytest.mark.parametrize("scale", [2.0**-20, 2.0**16])
+@pytest.mark.parametrize("scale", [1e-38, 1e-30, 2.0**-20, 2.0**16, 1e35])
 def test_scaling_the_input_changes_nothing(model, scale):
     x = sea(seconds=4)
-    error = abs(decide(x * scale, model).score - decide(x, model).score)
+    error = abs(decide(x * np.float32(scale), model).score - decide(x, model).score)
     assert np.quantile(error, 0.95) < 0.02  # rounding can cross a tree's split
 
 
@@ -156,6 +158,7 @@ def test_one_cell_is_held_against_its_own_past(model):
         ({"pfa": 0.5}, "pfa must be"),
         ({"pfa": float("nan")}, "pfa must be"),
         ({"observation": 9}, "observation must be"),
+        ({"false_tracks_per_hour": 0}, "false-tracks-per-hour must be"),
         ({"pol": "hv"}, "pol must be"),
         ({"model": "forest"}, "no model 'forest'"),
     ],

@@ -8,8 +8,6 @@ from streamdet.frontend.references import References
 from streamdet.scorers.calibration import calibrated_scores, calibration_table
 from tests.detection import naive_threshold
 
-pytestmark = pytest.mark.kernels
-
 HOPS_30_S = 470
 
 
@@ -22,20 +20,24 @@ def clutter(seed, hops, cells=14):
 SCORES = calibrated_scores([calibration_table(0.512, [clutter(0, 100_000)])], 0.512)
 
 
-def follow(history, pfa=1e-2):
+def follow(history, pfa=1e-2, echoes=None):
     """The thresholds, the rarities, and the threshold's own estimate of its rate."""
     cells = history.shape[1]
     threshold = Threshold(SCORES, References(Layout(1000.0, cells)), 8)
-    rows = [threshold.apply(score, np.ones(cells, bool), pfa) for score in history]
-    return *np.array(rows).transpose(1, 0, 2), threshold.realised_pfa
+    echoes, live = np.zeros(history.shape, bool) if echoes is None else echoes, np.ones(cells, bool)
+    rows = [threshold.apply(s, live, echo, pfa) for s, echo in zip(history, echoes, strict=True)]
+    return *np.array(rows).transpose(1, 0, 2), threshold.realised_pfa(pfa)
 
 
+@pytest.mark.kernels
 def test_equals_its_twin():
-    history = 1.5 * clutter(1, 400)
+    history = 1.5 * clutter(1, 300)
     history[100:250, 4] += 9
+    echoes = np.zeros(history.shape, bool)
+    echoes[50:90, 11] = True
     table = References(Layout(1000.0, 14)).table
-    expected = naive_threshold.thresholds(history, SCORES, table, 3e-3)
-    np.testing.assert_allclose(follow(history, 3e-3)[0], expected, atol=2e-3)
+    expected = naive_threshold.thresholds(history, echoes, SCORES, table, 3e-3)
+    np.testing.assert_allclose(follow(history, 3e-3, echoes)[0], expected, atol=2e-3)
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1, 0), (2.5, 4), (0.4, -3)])
@@ -75,3 +77,28 @@ def test_a_target_that_stays_for_an_hour_neither_fades_nor_moves_the_rate():
 def test_the_calibration_rises_even_through_ties():
     table = calibration_table(0.512, [np.repeat([0.0, 1.0], 5000)])
     assert (np.diff(table["scores"]) > 0).all()
+
+
+@pytest.mark.parametrize(("cells_per_hop", "width"), [(0, 3), (0.03, 3), (0.12, 2), (0.02, 25)])
+def test_no_echo_moves_the_threshold(cells_per_hop, width):
+    """However strong, wide or fast, and however often it comes."""
+    clean, hop = clutter(6, 4000, 60), np.arange(4000)[:, None]
+    lit = (abs(np.arange(60) - 15 - cells_per_hop * (hop % 250)) < width / 2) & (hop % 250 < 200)
+    lit &= hop > 500
+    flagged = lit & np.roll(lit, 20, axis=0) & (width > 6)  # the front end knows a ship within 2 s
+    usual, busy = follow(clean, 1e-3)[0], follow(clean + 50 * lit, 1e-3, flagged)[0]
+    decade = SCORES[11] - SCORES[7]
+    assert abs(np.median((busy - usual)[1000:])) < 0.15 * decade
+    assert np.quantile((busy - usual)[1000:], 0.99) < 1.2 * decade
+
+
+def test_the_realised_rate_waits_for_enough_data_at_the_present_setting():
+    threshold, live = Threshold(SCORES, References(Layout(1000.0, 14)), 8), np.ones(14, bool)
+    seen = []
+    for hop, score in enumerate(clutter(7, 2000)):
+        pfa = 1e-1 if hop < 1000 else 1e-3
+        seen.append(threshold.realised_pfa(pfa))
+        threshold.apply(score, live, ~live, pfa)
+    assert seen[999] == pytest.approx(0.1, rel=0.2)
+    assert seen[1000:1300] == [None] * 300
+    assert seen[-1] < 4e-3

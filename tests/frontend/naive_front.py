@@ -18,10 +18,36 @@ def tone(doppler_hz, pulses, prf_hz=1000.0):
 def reference_median(values, valid, table):
     out = values.copy()
     for cell, pol in np.ndindex(valid.shape):
-        rows = [values[other, pol] for other in table[cell] if valid[other, pol]]
-        if len(rows) >= 3:
-            out[cell, pol] = np.sort(rows, axis=0)[len(rows) // 2]
+        rows = [values[other, pol] for other in table[cell] if other >= 0 and valid[other, pol]]
+        if rows:
+            out[cell, pol] = np.sort(rows, axis=0)[len(rows) // 2 * (len(rows) > 2)]
     return out
+
+
+def chosen_cells(occupied, cell, nearest, step, reach, count):
+    def at(distances, allowed):
+        places = dict.fromkeys(cell + side * d for d in distances for side in (-1, 1))
+        return [other for other in places if 0 <= other < len(occupied) and allowed[other]]
+
+    for allowed in (~occupied, np.ones(len(occupied), bool)):
+        found = at(range(nearest, reach + 1, step), allowed)[:count]
+        found += at(range(nearest - 1, 0, -1), allowed)[: max(3 - len(found), 0)]
+        if found:
+            break
+    return found
+
+
+def middle_mean(values, table):
+    """values [cell, ...], over rows of the table that are all live."""
+    rows = [np.sort(values[row[row >= 0]], axis=0) for row in table]
+    return np.array(
+        [row[(len(row) + 1) // 4 : len(row) - (len(row) + 1) // 4].mean(0) for row in rows]
+    )
+
+
+def runs(flags):
+    edges = np.flatnonzero(np.diff(np.r_[0, flags, 0]))
+    return list(zip(edges[::2], edges[1::2], strict=True))
 
 
 def fill(x, missing):
@@ -31,16 +57,22 @@ def fill(x, missing):
     return out
 
 
-def repair(x):
+def repair(x, centre, last_power):
     """One channel's hop, and whether it is live."""
-    missing = ~np.isfinite(x)
+    missing, zeros = ~np.isfinite(x), runs(x == 0)
+    chance = (len(zeros) - 1 + 1e-4) / (np.count_nonzero(x) + 1)
+    for start, stop in zeros:
+        missing[start:stop] = (stop - start) * np.log(chance) < -12
+    missing |= abs(x - centre) ** 2 > 300 * last_power
     if missing.sum() > len(x) // 4 or len(set(x[~missing])) == 1:
         return np.zeros_like(x), False
-    x = fill(x, missing)
-    power = np.pad(abs(x - x.mean()) ** 2, 1, "reflect")
-    level = np.minimum(power[:-2], power[1:-1]).mean()
-    lone = power[1:-1] > 6 * np.maximum(power[:-2], power[2:])
-    return fill(x, lone & (power[1:-1] > 30 * level)), True
+    x, longest = fill(x, missing), len(x) // 8
+    power, burst = np.pad(abs(x - x.mean()) ** 2, 1), np.zeros(len(x), bool)
+    level = np.minimum(power[1 : -1 - longest], power[1 + longest : -1]).mean()
+    for start, stop in runs(power[1:-1] > 30 * level):
+        sharp = power[start + 1 : stop + 1].max() > 6 * max(power[start], power[stop + 1])
+        burst[start:stop] = sharp and stop - start <= longest
+    return fill(x, burst), True
 
 
 def running_weights(count, memory):
@@ -50,7 +82,7 @@ def running_weights(count, memory):
 
 
 def corrected_last_hop(hops, noise_power, table):
-    """hops [hop, cell, pol, pulse], from a receiver that does not jump."""
+    """hops [hop, cell, pol, pulse], from a receiver that does not jump, with no spikes."""
     hops = hops.astype(np.complex128)
     centred = hops - hops.mean(axis=3, keepdims=True)
 
@@ -58,11 +90,12 @@ def corrected_last_hop(hops, noise_power, table):
         return np.tensordot(running_weights(len(hops), 256), values.mean(axis=3), 1)
 
     def common(values):
-        return reference_median(values[..., None], np.ones(values.shape, bool), table)
+        return middle_mean(values[..., None], table)
 
     ii, qq = running(centred.real**2), running(centred.imag**2)
     skew = common(running(centred.real * centred.imag) / np.sqrt(ii * qq))
-    means, mean, total, weights = hops.mean(axis=3, keepdims=True), 0, 0, 0
+    taper = np.sin(np.pi * (np.arange(hops.shape[3]) + 0.5) / hops.shape[3]) ** 2
+    means, mean, total, weights = (hops @ taper / taper.sum())[..., None], 0, 0, 0
     for count, latest in enumerate(means, 1):
         mean = mean + (latest[..., 0] - mean) / min(count, 256)
         zero = common(mean.real) + 1j * common(mean.imag)

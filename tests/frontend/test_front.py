@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamdet import Layout
+from streamdet import Block, Layout
 from streamdet.frontend.correction import Correction
 from streamdet.frontend.front import FrontEnd
 from streamdet.frontend.references import References
@@ -58,17 +58,43 @@ def test_references_lie_beyond_the_guards_in_metres(spacing_m):
     assert distance_m[100].max() <= max(105, 6 * spacing_m)
 
 
+@given(seeds, st.integers(1, 90), st.sampled_from([5.0, 15.0, 60.0]), st.floats(0, 1))
+def test_references_pass_over_occupied_cells_as_their_twin_does(seed, cells, spacing_m, share):
+    references = References(Layout(1000.0, cells, spacing_m=spacing_m))
+    occupied = np.random.default_rng(seed).random(cells) < share
+    references.avoid(occupied)
+    step = references.step_cells
+    reach = max(references.echo_cells, 16 * step)
+    for table, nearest in (
+        (references.table, references.guard_cells + 1),
+        (references.surroundings, 0),
+    ):
+        for cell, row in enumerate(table):
+            expected = naive.chosen_cells(occupied, cell, nearest, step, reach, len(row))
+            assert row[row >= 0].tolist() == expected
+
+
 @given(seeds)
 def test_repair_equals_its_twin(seed):
-    rng, raw = np.random.default_rng(seed), noise(seed, 64, 2, 6) + np.complex64(137)
-    raw[rng.integers(64, size=3), :, 0] += 40
+    rng, raw = np.random.default_rng(seed), noise(seed, 64, 2, 9) + np.complex64(137)
+    raw[rng.integers(64, size=3), :, 0] += 12
     raw[rng.random(64) < 0.1, :, 1] = np.nan
     raw[rng.random(64) < 0.6, :, 2] = np.inf
-    raw[:, 0, 3] = 5
-    out, live = np.empty((6, 2, 64), np.complex64), np.empty((6, 2), bool)
-    repair(raw, 0, out, live)
+    raw[:, 0, 3] = 137
+    raw[10 : 10 + rng.integers(30), :, 4] = 0
+    raw[30 : 30 + rng.integers(12), :, 5] += 15
+    raw[50 : 50 + rng.integers(14), :, 6] = 1e30
+    raw[:, :, 7] = np.round(0.6 * (raw[:, :, 7] - 137))  # a coarse ADC's own zeros
+    raw[:, :, 8] -= 137
+    raw[20:26, :, 8] = 0
+    last = np.zeros((9, 2, 3))
+    last[:7, :, 0], last[..., 2] = 137, 1
+    before, out, live = last.copy(), np.empty((9, 2, 64), np.complex64), np.empty((9, 2), bool)
+    repair(raw, 0, 1.0, last, out, live)
+    assert live[7:].all()
+    assert np.count_nonzero(out[8]) == 128
     for cell, pol in np.ndindex(live.shape):
-        expected, alive = naive.repair(raw[:, pol, cell])
+        expected, alive = naive.repair(raw[:, pol, cell].astype(complex), before[cell, pol, 0], 1)
         assert live[cell, pol] == alive
         np.testing.assert_allclose(out[cell, pol], expected, atol=1e-4)
 
@@ -77,7 +103,7 @@ def test_repair_equals_its_twin(seed):
 def test_correction_equals_its_twin_also_after_three_hours(count):
     references = References(Layout(1000.0, 8))
     pool = received(noise(0, 997, 8, 1, 64) + np.linspace(0, 3, 8)[:, None, None] ** 2 / 4)
-    correction, live = Correction(8, 1, references), np.ones((8, 1), bool)
+    correction, live = Correction(8, 1, 64, references), np.ones((8, 1), bool)
     noise_power = np.ones((8, 1))
     for at in range(count):
         hop = pool[at % 997].copy()
@@ -135,7 +161,23 @@ def test_spectrum_equals_its_twin():
     moments = np.concatenate([mean, variance], axis=2)
     expected = naive.reference_median(moments, np.ones((14, 1), bool), front.references.table)
     np.testing.assert_allclose(front.spectrum.reference, expected, atol=2e-3)
-    quietest = mean.reshape(14, 1, 8, 32).mean(axis=3).min(axis=2)
+    quietest = expected[..., :256].reshape(14, 1, 8, 32).mean(axis=3).min(axis=2)
     np.testing.assert_allclose(front.spectrum.noise_power, np.exp(quietest + 0.5772), rtol=1e-3)
     np.testing.assert_allclose(strength_db, line.max(axis=1) * 10 / np.log(10), atol=0.01)
     assert doppler_hz[6] == 125
+
+
+def test_a_gap_leaves_the_reference_with_the_other_cells():
+    x, front = noise(6, 4096, 1, 14), FrontEnd(LAYOUT, 256)
+    x[:, 0, 6] += 3 * tone(125, len(x))
+    for first_pulse in (0, 5000, 10_000):
+        for _ in front.follow([Block(LAYOUT, x[: 4096 - 64 * (first_pulse > 0)], first_pulse)]):
+            assert front.hops < 32 or front.spectrum.clutter[6, 0, 32] < 1
+
+
+def test_land_leaves_no_still_sidelobe_in_the_sea_beside_it():
+    x = noise(7, 4096, 1, 14)
+    x[:, 0] += 100 * np.sinc(np.arange(14) - 12.5)
+    means = abs(corrected(received(x), 1024).mean(axis=1))
+    assert means[:10].max() < 0.15
+    assert means[12:].min() > 55

@@ -142,3 +142,10 @@ def test_wireshark_reads_the_asterix(display, tmp_path):
     assert values(live, "041_LAT", "041_LON") == pytest.approx([44.601556, -63.407041], abs=1e-6)
     assert values(live, "170_CNF", "170_TRE", "170_CST") == [0, 0, 0]
     assert values(last, "170_TRE", "170_CST", "161_TRK", "140_VALUE") == [1, 3, 1, 0]
+
+
+def test_a_shown_track_that_loses_its_bearing_is_sent_without_one(display):
+    with closing(NmeaPlotter(address(display))) as plotter:
+        plotter.send(report(TRACK | NO_SITE))
+        plotter.send(report(TRACK | NO_SITE | {"azimuth_deg": None}))
+    assert [sentence(display).bearing for _ in range(2)] == [128.9, ""]

@@ -346,3 +346,16 @@ def test_status_times_every_stage_of_every_hop():
     stages = timed[0]["stage_ms"]
     assert stages.keys() >= {"receive", "correct", "features", "model", "threshold", "publish"}
     assert {len(times) for times in stages.values()} == {len(timed[0]["end_pulse"])}
+
+
+def test_a_bearing_that_goes_missing_leaves_the_tracks_and_status_says_why():
+    stream = blocks(12_000)
+    stream[:100] = [replace(b, azimuth_deg=np.full(64, 40, np.float32)) for b in stream[:100]]
+    with running(latitude=44.0, longitude=-63.0, false_tracks_per_hour=2) as rig:
+        rig.send(stream)
+        status = rig.heard.status(pulses_processed=12_000)
+    first, *_, last = rig.heard.of("track")
+    assert (first["azimuth_deg"], first["id"]) == (40, last["id"])
+    assert last["azimuth_deg"] is last["latitude_deg"] is None
+    assert "stopped giving a bearing" in status["detail"]
+    assert status["false_tracks_per_hour"] == 2

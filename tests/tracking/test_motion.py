@@ -18,3 +18,15 @@ def test_it_is_the_kalman_filter_of_the_textbooks():
         motion.correct(measured, 50)
     np.testing.assert_allclose([motion.range_m, motion.speed_mps], state)
     np.testing.assert_allclose([motion.range_var, motion.speed_var], np.diag(covariance))
+
+
+def test_a_measured_speed_enters_as_in_the_textbooks():
+    motion = Motion(100.0, 36.0, 3.0, 8.0, 9.0)
+    covariance = np.array([[36.0, 8], [8, 9]])
+    gain = covariance[1] / (9 + 1)
+    motion.correct_speed(0.0, 1.0)
+    np.testing.assert_allclose([motion.range_m, motion.speed_mps], [100, 3] - 3 * gain)
+    after = covariance - np.outer(gain, covariance[1])
+    np.testing.assert_allclose(
+        [motion.range_var, motion.covariance, motion.speed_var], after.flat[[0, 1, 3]]
+    )

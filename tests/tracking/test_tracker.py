@@ -1,3 +1,4 @@
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -29,13 +30,15 @@ class Scene:
         self.doppler_hz = rng.uniform(-250, 250, shape).astype("f4")[windows]
         self.strength_db = np.full_like(self.rarity, 6)
 
-    def echo(self, offset_m, start_s=0, end_s=np.inf, speed_mps=0.0, doppler_hz=0.0):
+    def echo(self, offset_m, start_s=0, end_s=np.inf, speed_mps=0.0, doppler_hz=None, rarity=8):
+        if doppler_hz is None:
+            doppler_hz = math.remainder(-2 * speed_mps / self.layout.working_wavelength_m, 1000)
         centre_m = offset_m + speed_mps * self.time_s[:, None]
         off_m = np.abs(np.arange(self.layout.cells) * self.layout.spacing_m - centre_m)
         strength_db = 30 - 20 * (off_m / max(30, self.layout.spacing_m)) ** 2
         lit = (strength_db > 9) & ((start_s <= self.time_s) & (self.time_s < end_s))[:, None]
         lit &= strength_db > self.strength_db
-        self.rarity[lit], self.doppler_hz[lit] = 8, doppler_hz
+        self.rarity[lit], self.doppler_hz[lit] = rarity, doppler_hz
         self.strength_db[lit] = strength_db[lit]
         return self
 
@@ -67,23 +70,22 @@ def test_an_object_and_its_spill_are_one_alarm_reported_once_a_second(spacing_m)
     assert set(np.diff([report.end_pulse for report in track])) == {1024}
 
 
-@pytest.mark.parametrize("observation_s", [0.128, 0.512, 1.024, 4.096])
+@pytest.mark.parametrize("observation_s", [0.256, 0.512, 1.024, 4.096])
 def test_the_strongest_burst_is_no_alarm_but_what_lasts_is(observation_s):
-    assert not Scene(20).echo(90, 2, 3.5 + observation_s).alarms(observation_s)
-    assert Scene(20).echo(90, 2, 5.2 + observation_s).alarms(observation_s)
+    assert not Scene(220).echo(90, 200, 201.5 + observation_s).alarms(observation_s)
+    assert Scene(220).echo(90, 200, 204 + 2 * observation_s).alarms(observation_s)
 
 
 def test_bursts_that_come_with_every_wave_are_no_alarm():
     scene = Scene(120)
     for start_s in range(3, 120, 7):
-        scene.echo(90, start_s, start_s + 2, doppler_hz=60)
+        scene.echo(90, start_s, start_s + 1.5, doppler_hz=60)
     assert not scene.alarms()
 
 
 def test_what_is_there_when_the_stare_opens_is_confirmed_sooner():
-    (first,), (later,) = Scene(15).echo(90).alarms(), Scene(15).echo(90, 5).alarms()
-    assert first[0].end_pulse == pytest.approx(1800, abs=130)
-    assert later[0].end_pulse == pytest.approx(5000 + 3200, abs=130)
+    (first,), (later,) = Scene(15).echo(90).alarms(), Scene(615).echo(90, 600).alarms()
+    assert first[0].end_pulse < 2100 < later[0].end_pulse - 600_000 < 4000
 
 
 def test_spill_with_another_doppler_is_no_second_alarm():
@@ -160,6 +162,62 @@ def test_a_turn_of_the_antenna_ends_the_tracks():
 def test_only_a_long_gap_ends_a_track(gap_s, tracks):
     scene = Scene(45).echo(90)
     assert len(scene.alarms(rows=(scene.time_s < 5) | (scene.time_s > 5 + gap_s))) == tracks
+
+
+@pytest.mark.parametrize("closing_mps", [0, 3, -7, 15, -16, 24, -30])
+def test_the_speed_is_unfolded_and_null_until_then(closing_mps):
+    layout = replace(LAYOUT, cells=80)
+    scene = Scene(15, layout).echo(600, speed_mps=-closing_mps)
+    reports = Tracker(layout, 0.512).update(scene.decisions())
+    speeds = [report.velocity_mps(layout) for report in reports if report.id == 1]
+    assert speeds[0] is None
+    assert None not in speeds[4:]
+    assert [s for s in speeds if s is not None and abs(s - closing_mps) > 1] == []
+
+
+def test_two_boats_that_cross_keep_their_ids():
+    layout = replace(LAYOUT, cells=40)
+    tracks = Scene(40, layout).echo(200, speed_mps=5).echo(380, speed_mps=-4).alarms()
+    ends_m = sorted((15 * track[0].index, 15 * track[-1].index) for track in tracks)
+    np.testing.assert_allclose(ends_m, [(210, 397), (372, 222)], atol=12)
+
+
+def test_a_weak_object_keeps_its_id_through_long_fades():
+    scene = Scene(150)
+    for start_s in (*range(0, 20, 3), 35, 38, 55, 58, 75, 78, 95, 98, 115, 118, 135):
+        scene.echo(90, start_s, start_s + 1.5, rarity=2.6)
+    (track,) = scene.alarms()
+    assert track[0].end_pulse < 20_000
+    assert track[-1].state == "confirmed"
+
+
+def test_looks_that_come_seconds_apart_add_up():
+    scene = Scene(60).echo(90, 20, rarity=2.5)
+    (track,) = scene.alarms(rows=slice(None, None, 78))
+    assert 30_000 < track[0].end_pulse < 46_000
+    assert set(np.diff([report.end_pulse for report in track])[:3]) <= {1064}
+
+
+def test_reports_and_the_end_come_on_time_with_no_decisions():
+    tracker = Tracker(LAYOUT, 0.512)
+    reports = tracker.update(Scene(5).echo(90).decisions())
+    for end_pulse in range(5000, 30_000, 300):
+        fresh = tracker.wait_until(end_pulse)
+        assert all(end_pulse - 300 <= report.end_pulse <= end_pulse for report in fresh)
+        reports += fresh
+    (track,) = alarms(reports)
+    assert np.diff([report.end_pulse for report in track]).max() <= 1064
+    assert track[-1].state == "ended"
+    assert track[-1].end_pulse == pytest.approx(15_500, abs=300)
+
+
+def test_a_bearing_that_goes_missing_is_not_remembered():
+    scene = Scene(15).echo(90)
+    scene.azimuth_deg[(scene.time_s > 5) & (scene.time_s < 10)] = np.nan
+    (track,) = scene.alarms()
+    assert [report.azimuth_deg for report in track] == [
+        None if 5000 < report.end_pulse < 10_000 else 90 for report in track
+    ]
 
 
 def test_a_dead_cell_holds_no_track():

@@ -1,7 +1,5 @@
 """Puts a sea, targets and a receiver together."""
 
-from streamdet.recordings.simulator.glitch import Glitch
-from streamdet.recordings.simulator.vessel import Vessel, VesselEcho
 import math
 from collections.abc import Iterator, Sequence
 
@@ -11,9 +9,11 @@ from streamdet.errors import StreamdetError
 from streamdet.pulses import Block, Layout
 from streamdet.recordings.recording import Recording
 from streamdet.recordings.simulator.clutter import Clutter, Digitiser
+from streamdet.recordings.simulator.glitch import Glitch
 from streamdet.recordings.simulator.sea import Sea
 from streamdet.recordings.simulator.slow import chunks
 from streamdet.recordings.simulator.target import Echo, Target
+from streamdet.recordings.simulator.vessel import Vessel, VesselEcho
 from streamdet.recordings.truth import Truth
 
 _LEVEL_PULSES = 16_384

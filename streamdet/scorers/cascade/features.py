@@ -8,13 +8,13 @@ import scipy.fft
 
 from streamdet.errors import StreamdetError
 from streamdet.frontend.front import FrontEnd
+from streamdet.lanes import LANES
 from streamdet.pulses import HOP_S, Layout, whole_hops
 from streamdet.scorers.cascade.amplitude import amplitude_statistics
 from streamdet.scorers.cascade.doppler import doppler_statistics
 from streamdet.scorers.cascade.regions import empty_pieces, label_hop, window_regions
 from streamdet.scorers.cascade.strongest import PAST_HOPS, mean_power, strongest_points
 from streamdet.scorers.cohen import CohenColumns, choi_williams
-from streamdet.scorers.lanes import LANES
 
 NAMES = ("RMA", "RIET", "RPH", "RIED", "NCR", "MSC")
 COLUMNS_PER_HOP = LANES

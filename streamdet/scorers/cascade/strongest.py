@@ -4,7 +4,7 @@ import numpy as np
 
 from streamdet.frontend.references import MIN_REFERENCE_CELLS, NO_CELL
 from streamdet.jit import kernel
-from streamdet.scorers.lanes import LANES, if_greater, load, root, splat, store
+from streamdet.lanes import LANES, if_greater, load, root, splat, store
 
 PAST_HOPS = 256
 # Of the mean power: keeps the quotient finite where the references happen to agree.

@@ -62,7 +62,9 @@ class Scorer:
         level = np.where(count == 0, self._past, level)
         ratio = np.divide(amplitude, level, out=np.ones(usable.shape), where=usable & (level > 0))
         total = np.log(np.maximum(ratio, 1e-6)).sum(axis=1)
-        score = self._own_gain.removed(total / np.maximum(usable.sum(axis=1), 1), usable.max(axis=1))
+        score = self._own_gain.removed(
+            total / np.maximum(usable.sum(axis=1), 1), usable.max(axis=1)
+        )
         return np.where(asked, score, np.nan).astype(np.float32)
 
 

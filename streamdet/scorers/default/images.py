@@ -1,12 +1,12 @@
 """Clutter-whitened spectrograms at four resolutions: what the default model sees."""
 
-from streamdet.frontend.sidelobes import leakage
 from dataclasses import dataclass
 
 import numpy as np
 
 from streamdet.frontend.front import FrontEnd
 from streamdet.frontend.periodogram import hann, periodograms
+from streamdet.frontend.sidelobes import leakage
 from streamdet.frontend.spectrum import WINDOW_HOPS, doppler_rows, quietest_level
 from streamdet.jit import kernel
 from streamdet.pulses import ASSUMED_CARRIER_HZ, LIGHT_MPS, Layout
@@ -121,7 +121,9 @@ class WhitenedImages:
                 end = start + self.history_pulses
                 log_power = self._maker.log_power(store[cells], end, resolution)
                 spread = self._maker.leakage[resolution]
-                log_power = front.spectrum.sidelobes.removed(log_power, front.spectrum.reference, cells, spread)
+                log_power = front.spectrum.sidelobes.removed(
+                    log_power, front.spectrum.reference, cells, spread
+                )
             planes = resolution.planes(self._image_hops)
             whiten(log_power, reference, planes.start, planes.stop - resolution.split, image)
         describe_clutter(reference, image)

@@ -5,13 +5,13 @@ folded onto the image's rows by taking maxima. So a narrow line stays narrow and
 at any speed and any PRF.
 """
 
-from streamdet.frontend.sidelobes import leakage
-from streamdet.frontend.spectrum import WINDOW_HOPS, doppler_rows
 import numpy as np
 from scipy import fft
 
 from streamdet.frontend.front import FrontEnd
 from streamdet.frontend.periodogram import hann, periodograms
+from streamdet.frontend.sidelobes import leakage
+from streamdet.frontend.spectrum import WINDOW_HOPS, doppler_rows
 from streamdet.jit import kernel
 from streamdet.pulses import HOP_S, Layout, whole_hops
 from streamdet.scorers.cohen import CohenColumns, smoothed_wigner
@@ -48,7 +48,9 @@ class GraphMaps:
         self._tapers = np.zeros((HOP_COLUMNS, self.history_pulses), np.complex64)
         for column, taper in enumerate(self._tapers):
             taper[column * step : column * step + window] = hann(window)
-        self._leakage = leakage(self._tapers[:1], WINDOW_HOPS * hop, WINDOW_HOPS * doppler_rows(layout))
+        self._leakage = leakage(
+            self._tapers[:1], WINDOW_HOPS * hop, WINDOW_HOPS * doppler_rows(layout)
+        )
         lags = round(SPWVD_LAG_S / HOP_S * hop)
         self._wigners = [
             _wigner(1, window // 2 + 1, step),

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from streamdet.frontend.references import nearest_cells
+from streamdet import Layout
+from streamdet.frontend.references import References
 from streamdet.scorers.cascade.strongest import mean_power, strongest_points
 from tests.scorers.cascade import naive_features as naive_six
 
@@ -24,10 +25,12 @@ def run(maps, table, count=2, dead=(), past=None):
 @pytest.mark.parametrize(("count", "scale"), [(1, 1e-20), (2, 1.0), (5, 1e20)])
 def test_equals_the_definition_at_any_scale(count, scale):
     maps = scale * np.random.default_rng(count).exponential(size=(14, BINS, 8))
-    table = nearest_cells(14, 3, 1, 10)
+    table = References(Layout(1000.0, 14)).table
     points, ridge = run(maps, table, count, dead=[4])
     for cell in set(range(14)) - {4}:
-        z = naive_six.normalised(maps, cell, [other for other in table[cell] if other != 4])
+        z = naive_six.normalised(
+            maps, cell, [other for other in table[cell] if other not in (4, -1)]
+        )
         np.testing.assert_array_equal(points[cell], naive_six.strongest(z, count))
         assert ridge[cell] == pytest.approx(z.max(axis=0).mean(), rel=1e-3)
 
@@ -36,7 +39,7 @@ def test_a_strong_target_among_the_references_does_not_mask_a_weak_one():
     maps = np.random.default_rng(0).exponential(size=(14, BINS, 8))
     maps[6, 20] += 100
     maps[11:13, 20] += 1e4
-    points, _ = run(maps, nearest_cells(14, 3, 1, 10))
+    points, _ = run(maps, References(Layout(1000.0, 14)).table)
     assert (points[6, 0] == 20).all()
 
 

@@ -125,7 +125,7 @@ def _arithmetic(instruction: str, *operators: Callable[..., Any]) -> None:
         lower_builtin(each, _LanesType, _LanesType)(lower)
 
 
-_arithmetic("fadd", operator.add)
+_arithmetic("fadd", operator.add, operator.iadd)
 _arithmetic("fsub", operator.sub)
 _arithmetic("fmul", operator.mul)
 _arithmetic("fdiv", operator.truediv)

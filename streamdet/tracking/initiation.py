@@ -1,0 +1,128 @@
+"""How evidence becomes a candidate, and a candidate a confirmed track."""
+
+import math
+
+import numpy as np
+
+from streamdet.pulses import Layout
+from streamdet.tracking.association import MEASURED_RARITY, OWN_LINE_DB, Associator
+from streamdet.tracking.candidate import Candidate
+from streamdet.tracking.confirmation import BASE, Confirmation
+from streamdet.tracking.evidence import DRIFT, LINE_DB, Evidence, Look
+from streamdet.tracking.plots import SAME_LINE_HZ, Plot, Plots
+
+BIRTH_EVIDENCE, DEATH_EVIDENCE = 0.8 * BASE, 0.4 * BASE  # of a candidate
+FRESH_LOOKS = 8  # an unconfirmed candidate that has missed more gives way to a new one
+STILL_VARIANCE = 1.0  # of the speed of what was confirmed on a still path
+
+Taken = dict[int, Candidate]  # who has each plot
+
+
+class Initiator:
+    """The evidence stays in the cells, so a candidate that loses its way loses none of it."""
+
+    def __init__(self, layout: Layout, observation_s: float, associator: Associator) -> None:
+        self.evidence, self.confirmation = Evidence(layout), Confirmation(layout, observation_s)
+        self._associator, self._spacing_m = associator, layout.working_spacing_m
+
+    def restart(self) -> None:
+        self.evidence.restart()
+        self.confirmation.restart()
+
+    def unexplained(
+        self, look: Look, plots: Plots, taken: Taken, tracks: list[Candidate], explained: np.ndarray
+    ) -> Look:
+        """The look, with no evidence in the `explained` cells or in those that a track explains."""
+        rarity, doppler_hz, strength_db = look
+        for index in (index for index, owner in taken.items() if owner.confirmed):
+            plot = plots.plot(index)
+            cells = slice(int(plot.first), int(plot.last) + 1)
+            explained[cells] |= plots.owner[cells] == index
+        for track in tracks:
+            spill = self._spill(track)
+            same = abs(doppler_hz[spill] - track.line_hz) <= SAME_LINE_HZ
+            explained[spill] |= same | (strength_db[spill] < LINE_DB)
+            if track.has_plot:
+                self.evidence.clear(self._shadow(track))
+        rarity = np.where(explained, np.minimum(rarity, np.float32(DRIFT)), rarity)
+        return rarity, doppler_hz, np.where(explained, np.float32(0), strength_db)
+
+    def seed(
+        self, plots: Plots, taken: Taken, candidates: list[Candidate], now_s: float
+    ) -> list[Candidate]:
+        """Add a candidate for each free plot with evidence. Returns those that they replace."""
+        ripe = self.evidence.best >= self.confirmation.scale * BIRTH_EVIDENCE
+        free = map(plots.plot, sorted(plots.among(ripe) - taken.keys()))
+        replaced: list[Candidate] = []
+        for plot in sorted(free, key=lambda plot: -plot.strength_db):
+            if plot.rarity < MEASURED_RARITY:
+                continue
+            near = [
+                c
+                for c in candidates
+                if c.reaches(plot.position * self._spacing_m, self._associator.spill_m)
+            ]
+            stale = [c for c in near if not c.confirmed and c.missed_looks > FRESH_LOOKS]
+            if not any(self._hides(c, plot) for c in near if c not in stale):
+                candidates.append(self._associator.begin(plot, now_s))
+                for earlier in stale:
+                    candidates[-1].inherit(earlier)
+                replaced += stale
+        return replaced
+
+    def weigh(
+        self,
+        candidate: Candidate,
+        needed: float,
+        plots: Plots,
+        taken: Taken,
+        tracks: list[Candidate],
+    ) -> bool:
+        """Confirm a candidate if the paths that fit it have enough. False if it is to end."""
+        motion = candidate.motion
+        cell = min(max(round(motion.range_m / self._spacing_m), 0), len(plots.owner) - 1)
+        owner = None if candidate.has_plot else taken.get(int(plots.owner[cell]))
+        if owner is not None and owner.reaches(motion.range_m, self._shadow_m(owner)):
+            candidate.peak_evidence = 0  # it was a part of that one, and no event of the sea's
+            return False
+        cells = candidate.cells(self._spacing_m, max(self._spacing_m, self._associator.spill_m / 2))
+        if candidate.missed_looks == 0:
+            still, moving = self.evidence.of(cells, motion.likely_speeds_mps())
+            candidate.peak_evidence = max(candidate.peak_evidence, still, moving)
+            if candidate.peak_evidence >= needed and candidate.hits:
+                return self._confirm(candidate, still >= moving, tracks)
+        return bool(
+            self.evidence.best[cells].max(initial=0) >= self.confirmation.scale * DEATH_EVIDENCE
+        )
+
+    def _confirm(self, candidate: Candidate, still: bool, tracks: list[Candidate]) -> bool:
+        """False if it is an earlier track's object, which then carries on in its place."""
+        self.evidence.clear(self._spill(candidate))
+        if still and not candidate.motion.moves and not candidate.solid:
+            candidate.motion.correct_speed(0.0, STILL_VARIANCE)
+        for track in tracks:
+            if self._associator.resumes(candidate, track):
+                track.resume(candidate)
+                return False
+        candidate.confirmed, candidate.reported_s = True, -math.inf
+        candidate.lifetime.fill(candidate.seen_s)
+        return True
+
+    def _hides(self, candidate: Candidate, plot: Plot) -> bool:
+        """Whether a plot within a candidate's spill may be only that."""
+        if plot.strength_db < OWN_LINE_DB:
+            return True
+        present = candidate.has_plot or not candidate.confirmed
+        return present and candidate.reaches(
+            plot.position * self._spacing_m, self._shadow_m(candidate)
+        )
+
+    def _spill(self, candidate: Candidate) -> slice:
+        return candidate.cells(self._spacing_m, self._associator.spill_m)
+
+    def _shadow(self, candidate: Candidate) -> slice:
+        return candidate.cells(self._spacing_m, self._shadow_m(candidate))
+
+    def _shadow_m(self, candidate: Candidate) -> float:
+        """How far beyond its body no other object can be told from it."""
+        return self._associator.spill_m / (2 if candidate.solid else 1)

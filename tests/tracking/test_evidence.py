@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from streamdet import Layout
+from streamdet.tracking.confirmation import BASE, Confirmation
+from streamdet.tracking.evidence import Evidence
+
+LAYOUT = Layout(1000.0, 12, spacing_m=15.0, carrier_hz=9.39e9)
+
+
+def naive_gain(speed_mps, cell, rarity, doppler_hz, strength_db):
+    mps_per_hz = LAYOUT.working_wavelength_m / 2
+    gain, line_mps = min(rarity[cell], 2.7) - 0.82, abs(doppler_hz[cell]) * mps_per_hz
+    if speed_mps == 0:
+        line = np.clip((strength_db[cell] - 11) / 3, 0, 1)
+        if line_mps <= 0.41:
+            return gain + 0.8 * line * np.clip(rarity[cell] - 0.5, 0, 1)
+        sure = np.clip((rarity[cell] - 2.7) / 3.3, 0, 1)
+        return min(gain, 0) or (1 - sure) * gain * (1 - 0.4 * line) + sure * (gain + 0.8)
+    beside = slice(max(cell - 1, 0), cell + 2)
+    peak = strength_db[cell] >= strength_db[beside][rarity[beside] > 0.82].max(initial=0) - 5
+    fold_mps = LAYOUT.prf_hz * mps_per_hz
+    folded_mps = abs((speed_mps + fold_mps / 2) % fold_mps - fold_mps / 2)
+    fits = abs(line_mps - folded_mps) <= 1.4 or rarity[cell] >= 6
+    return np.interp(abs(speed_mps), [2, 8], [0.9, 1.6]) * (gain if peak and fits else min(gain, 0))
+
+
+@pytest.mark.kernels
+@given(st.integers(0, 999), st.sampled_from([0.064, 0.51, 4.03]))
+def test_the_sums_equal_their_twin(seed, dt_s):
+    rng, evidence, hops = np.random.default_rng(seed), Evidence(LAYOUT), min(dt_s, 0.512) / 0.064
+    looks = np.float32(rng.uniform([[0], [-500], [5]], [[7], [500], [30]], (6, 3, LAYOUT.cells)))
+    looks[:, 1] *= rng.random(looks[:, 1].shape) ** 4
+    for look in looks:
+        evidence.add(tuple(look), dt_s, hops)
+    looks[:, 0] *= 1 - 0.15 * (1 - hops * np.arange(6)[:, None] / 100)
+    expected = np.zeros(LAYOUT.cells)
+    for speed_mps in range(-30, 31, 2):
+        travelled = np.rint(speed_mps / 15 * dt_s * np.arange(1, 7) - 1e-9).astype(int)
+        for end in range(LAYOUT.cells):
+            total = 0
+            for look, cell in zip(looks, end + travelled - travelled[-1], strict=True):
+                inside = 0 <= cell < LAYOUT.cells
+                total = max(total + hops * naive_gain(speed_mps, cell, *look), 0) if inside else 0
+            expected[end] = max(expected[end], total)
+    np.testing.assert_allclose(evidence.best, expected, atol=1e-3)
+
+
+def settled(cells=100, per_hour=0.1, peaks=()):
+    confirmation = Confirmation(Layout(1000.0, cells), 0.512)
+    confirmation.per_hour = per_hour
+    confirmation.watch(5 * 3600 / cells)
+    for peak in peaks:
+        confirmation.note(peak)
+    return confirmation.needed()
+
+
+def test_the_rate_is_shared_by_all_the_cells():
+    assert settled(100, 0.1) < settled(4000, 0.1)
+    assert settled(100, 1.0) == pytest.approx(settled(1000, 10.0), rel=1e-3)
+
+
+def test_a_sea_of_long_bursts_needs_more_but_no_traffic_can_ask_for_much_more():
+    mild, usual, rough = (settled(peaks=[BASE + excess] * 40) for excess in (5, 14, 25))
+    assert mild < usual < rough < settled(peaks=[1e6] * 400) < 2.2 * usual
