@@ -11,6 +11,7 @@ OVER_USUAL = 0.45
 TARGET_SUM = 110.0
 MOST_SUM = 1.5  # of TARGET_SUM: how long a cell stays suspect through a fade
 USUAL_HOPS = 64
+TRAIL_SUM, TRAIL_GUARDS = 0.2, 3  # of TARGET_SUM; and how far a trail reaches
 ALONE_USUAL = 0.75  # with no references: as high as a sea is likely to score on the calibration
 
 SEA, UNDECIDED, TARGET = range(3)
@@ -88,10 +89,16 @@ def give_verdict(
     target: np.ndarray,
     verdict: np.ndarray,
 ) -> None:
-    """A target stays one until its sum is 0. So is each `echo`, and the guards of both."""
+    """A target stays one until its sum is 0. So is each `echo`, and the guards of both.
+
+    So is the trail of high sums that a fast boat leaves, as it stays too briefly in any one cell.
+    """
     for cell in range(len(sums)):
         target[cell] = sums[cell] >= limit or echo[cell] or (target[cell] and sums[cell] > 0)
         verdict[cell] = UNDECIDED if sums[cell] > 0 else SEA
     for cell in range(len(sums)):
         if target[cell]:
-            verdict[max(cell - guard, 0) : cell + guard + 1] = TARGET
+            first, stop = max(cell - TRAIL_GUARDS * guard, 0), cell + TRAIL_GUARDS * guard + 1
+            for other in range(first, min(stop, len(sums))):
+                if abs(other - cell) <= guard or sums[other] >= TRAIL_SUM * limit:
+                    verdict[other] = TARGET

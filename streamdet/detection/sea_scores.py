@@ -12,7 +12,7 @@ from streamdet.scorers.calibration import RARITIES, piecewise_linear
 
 POOLED_CELLS = 32
 OWN_SHARE = 0.5  # of a cell's own counts, where a target too weak to tell would be
-LEVEL_HOPS, DEVIATION_HOPS = 256.0, 500.0
+LEVEL_HOPS, DEVIATION_HOPS = 256.0, 400.0
 LEVEL_CLIP, DEVIATION_CLIP = 3.0, 6.0  # in deviations: the most that one score can pull
 DEVIATION_PRIOR, ALONE_PRIOR = 3.0, 30.0  # decisions that the calibration counts for
 
@@ -156,7 +156,7 @@ def open_range(level: np.ndarray, width: int, out: np.ndarray) -> None:
 def pool_counts(
     learned: np.ndarray, pending: np.ndarray, trust: float, pool: np.ndarray, guard: int
 ) -> np.ndarray:
-    """The sum over pool[c] of `learned` (c's by OWN_SHARE), and beyond its guards of trust pending."""
+    """Sum `learned` over pool[c], c's by OWN_SHARE, and `trust` of `pending` beyond its guards."""
     total = np.zeros((len(pool), COUNTS))
     for cell in range(len(pool)):
         for other in pool[cell]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamdet.detection.persistence import SEA, TARGET, UNDECIDED, Persistence
+from streamdet.detection.persistence import SEA, TARGET, TRAIL_GUARDS, UNDECIDED, Persistence
 from streamdet.detection.sea_scores import COUNTS, SeaScores
 from streamdet.frontend.references import References
 from streamdet.jit import kernel
@@ -30,7 +30,7 @@ class Threshold:
         self._sea = SeaScores(scores, references, observation_hops)
         self._pending, self._learned = np.zeros((2, len(references.table), COUNTS + 2))
         self._hops, self._pfa = 0, 1.0
-        self.halo_cells = self._sea.halo_cells + references.guard_cells
+        self.halo_cells = self._sea.halo_cells + TRAIL_GUARDS * references.guard_cells
 
     def realised_pfa(self, pfa: float) -> float | None:
         """The recent rate at this setting where no target was, once enough were due."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from streamdet.pulses import Layout
 from streamdet.tracking.candidate import Candidate
+from streamdet.tracking.evidence import AFLOAT_MPS
 from streamdet.tracking.lifetime import Lifetime
 from streamdet.tracking.motion import Motion
 from streamdet.tracking.plots import ALIKE_DB, FLOOR_RARITY, FULL_RARITY, Plot, PlotFinder, Plots
@@ -47,10 +48,10 @@ class Associator:
     ) -> dict[int, Candidate]:
         """Each candidate learns from its best plot. Returns who has each plot that was taken.
 
-        Those that were seen last choose first, and so a track that coasts takes no passer-by.
+        The strongest choose first, but one that coasts waits, and so takes no passer-by.
         """
         taken: dict[int, Candidate] = {}
-        for each in sorted(candidates, key=lambda c: (not c.confirmed, -c.seen_s, -c.strength_db)):
+        for each in sorted(candidates, key=lambda c: (not c.confirmed, c.stale, -c.strength_db)):
             each.missed_looks += 1
             search_m = self.spill_m + min(2 * math.sqrt(each.motion.range_var), MOST_SEARCH_M)
             near = sorted(plots.among(each.cells(self._spacing_m, search_m)))
@@ -62,7 +63,8 @@ class Associator:
                 parts = {best: free[best]} | self._parts(each, free, now_s)
                 taken |= dict.fromkeys(parts, each)
                 each.lifetime.note(now_s, worths[best], hops)
-                clear = worths[best] >= MEASURED_RARITY or free[best].strength_db >= OWN_LINE_DB
+                lined = free[best].strength_db >= OWN_LINE_DB and not each.confirmed
+                clear = worths[best] >= MEASURED_RARITY or lined
                 if clear and self._continues(each, free[best], now_s):
                     self._measure(each, _united(list(parts.values())), now_s, hops)
             elif plots.among(each.cells(self._spacing_m, self._resolution_m)) & taken.keys():
@@ -118,13 +120,21 @@ class Associator:
         return abs(self._folded(plot.doppler_hz - candidate.line_hz)) <= gate_hz
 
     def _measure(self, candidate: Candidate, plot: Plot, now_s: float, hops: float) -> None:
+        motion, overlap = candidate.motion, max(self._overlap / hops, 1)
+        if not candidate.confirmed and plot.strength_db > candidate.strength_db + ALIKE_DB:
+            # What it had followed was too weak to say how this moves.
+            candidate.motion = motion = Motion(
+                plot.position * self._spacing_m, self._variance(plot)
+            )
+            candidate.hits = 0
         change_m = self._length_m(plot) - candidate.length_m
-        variance = (self._variance(plot) + (change_m / 2) ** 2) * max(self._overlap / hops, 1)
-        candidate.motion.correct(plot.position * self._spacing_m, variance)
+        variance = (self._variance(plot) + (change_m / 2) ** 2) * overlap
+        motion.correct(plot.position * self._spacing_m, variance)
+        afloat = abs(plot.doppler_hz) * self._layout.working_wavelength_m / 2 <= AFLOAT_MPS
+        if afloat and candidate.confirmed and motion.is_slow:  # and so its Doppler is not folded
+            motion.correct_speed(0.0, AFLOAT_MPS**2 * overlap)
         candidate.hits, candidate.missed_looks = candidate.hits + 1, 0
-        share = max(
-            1 - math.exp((candidate.seen_s - now_s) / SMOOTHING_S), 1 / (candidate.hits + 1)
-        )
+        share = max(1 - math.exp((candidate.seen_s - now_s) / SMOOTHING_S), 1 / candidate.hits)
         change_hz = self._folded(plot.doppler_hz - candidate.doppler_hz)
         candidate.doppler_hz = self._folded(candidate.doppler_hz + share * change_hz)
         candidate.strength_db += share * (plot.strength_db - candidate.strength_db)

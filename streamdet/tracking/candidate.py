@@ -7,6 +7,7 @@ from streamdet.tracking.lifetime import Lifetime
 from streamdet.tracking.motion import Motion
 
 SOLID_DB = 35.0
+FRESH_LOOKS = 8
 
 
 @dataclass(slots=True, eq=False)
@@ -31,6 +32,10 @@ class Candidate:
     def solid(self) -> bool:
         """So strong that its spill shows its Doppler, and can be told from a neighbour."""
         return self.strength_db >= SOLID_DB
+
+    @property
+    def stale(self) -> bool:
+        return self.missed_looks > FRESH_LOOKS
 
     def inherit(self, earlier: "Candidate") -> None:
         """Take over from a candidate at the same place that had lost its plots."""

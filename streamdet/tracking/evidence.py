@@ -21,6 +21,7 @@ DOPPLER_FIT_MPS = 1.4
 PEAK_DB, PEAK_M = 5.0, 15.0  # under the cells this near, for a cell to carry a moving path
 SLOW_WEIGHT, FAST_WEIGHT = 0.9, 1.6  # a wave can pass for a slow boat, but cannot keep up
 SLOW_MPS, FAST_MPS = 2.0, 8.0
+STILL_LEAD = 6.0
 
 Look = tuple[np.ndarray, np.ndarray, np.ndarray]  # rarity, Doppler in Hz, strength in dB: [cell]
 
@@ -55,11 +56,19 @@ class Evidence:
         move_paths(self._sums, self._cells_per_s, dt_s, self._travel)
         add_look(look, self._speeds_mps, self._weights, self._radar, hops, self._sums, self.best)
 
-    def of(self, cells: slice, speeds_mps: tuple[float, float]) -> tuple[float, float]:
-        """The best sum in these cells of a still path, and of one within these speeds."""
-        sums = self._sums[:, cells].max(axis=1, initial=0)
-        fitting = sums[(speeds_mps[0] <= self._speeds_mps) & (self._speeds_mps <= speeds_mps[1])]
-        return float(sums[self._still]), float(fitting.max(initial=0))
+    def of(self, cells: slice, speeds_mps: tuple[float, float]) -> float:
+        """The best sum in these cells, of a path that is still or within these speeds."""
+        fitting = (speeds_mps[0] <= self._speeds_mps) & (self._speeds_mps <= speeds_mps[1])
+        fitting[self._still] = True
+        return float(self._sums[fitting, cells].max(initial=0))
+
+    def still_cell(self, cells: slice) -> int | None:
+        """The cell among these whose still path beats every moving one by STILL_LEAD, if any."""
+        most = self._sums[:, cells].max(axis=1, initial=0)
+        most[self._still] -= STILL_LEAD
+        if most.argmax() != self._still:
+            return None
+        return cells.start + int(self._sums[self._still, cells].argmax())
 
     def restart(self) -> None:
         self.clear(slice(None))

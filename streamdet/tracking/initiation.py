@@ -12,8 +12,7 @@ from streamdet.tracking.evidence import DRIFT, LINE_DB, Evidence, Look
 from streamdet.tracking.plots import SAME_LINE_HZ, Plot, Plots
 
 BIRTH_EVIDENCE, DEATH_EVIDENCE = 0.8 * BASE, 0.4 * BASE  # of a candidate
-FRESH_LOOKS = 8  # an unconfirmed candidate that has missed more gives way to a new one
-STILL_VARIANCE = 1.0  # of the speed of what was confirmed on a still path
+STILL_VARIANCE = 1.0  # of the speed of what lies on a still path
 
 Taken = dict[int, Candidate]  # who has each plot
 
@@ -55,14 +54,14 @@ class Initiator:
         free = map(plots.plot, sorted(plots.among(ripe) - taken.keys()))
         replaced: list[Candidate] = []
         for plot in sorted(free, key=lambda plot: -plot.strength_db):
-            if plot.rarity < MEASURED_RARITY:
+            if plot.rarity < MEASURED_RARITY and plot.strength_db < OWN_LINE_DB:
                 continue
             near = [
                 c
                 for c in candidates
                 if c.reaches(plot.position * self._spacing_m, self._associator.spill_m)
             ]
-            stale = [c for c in near if not c.confirmed and c.missed_looks > FRESH_LOOKS]
+            stale = [c for c in near if not c.confirmed and c.stale]
             if not any(self._hides(c, plot) for c in near if c not in stale):
                 candidates.append(self._associator.begin(plot, now_s))
                 for earlier in stale:
@@ -86,20 +85,21 @@ class Initiator:
             candidate.peak_evidence = 0  # it was a part of that one, and no event of the sea's
             return False
         cells = candidate.cells(self._spacing_m, max(self._spacing_m, self._associator.spill_m / 2))
+        if not candidate.solid and (place := self.evidence.still_cell(cells)) is not None:
+            # Waves beside a weak object drag its plots about, but not its path.
+            motion.hold(place * self._spacing_m, (self._spacing_m / 2) ** 2, STILL_VARIANCE)
         if candidate.missed_looks == 0:
-            still, moving = self.evidence.of(cells, motion.likely_speeds_mps())
-            candidate.peak_evidence = max(candidate.peak_evidence, still, moving)
+            evidence = self.evidence.of(cells, motion.likely_speeds_mps())
+            candidate.peak_evidence = max(candidate.peak_evidence, evidence)
             if candidate.peak_evidence >= needed and candidate.hits:
-                return self._confirm(candidate, still >= moving, tracks)
+                return self._confirm(candidate, tracks)
         return bool(
             self.evidence.best[cells].max(initial=0) >= self.confirmation.scale * DEATH_EVIDENCE
         )
 
-    def _confirm(self, candidate: Candidate, still: bool, tracks: list[Candidate]) -> bool:
+    def _confirm(self, candidate: Candidate, tracks: list[Candidate]) -> bool:
         """False if it is an earlier track's object, which then carries on in its place."""
         self.evidence.clear(self._spill(candidate))
-        if still and not candidate.motion.moves and not candidate.solid:
-            candidate.motion.correct_speed(0.0, STILL_VARIANCE)
         for track in tracks:
             if self._associator.resumes(candidate, track):
                 track.resume(candidate)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 FIRST_SPEED_MPS = 15.0  # standard deviation, before anything is known
 SPEED_WALK_MPS = 0.3  # standard deviation of the change of speed in a second
+RESTING_MPS, RESTING_WALK_MPS = 0.5, 0.1  # what lies at rest tends to stay so
 SLOW_MPS = 4.0  # a path no faster needs no proof that the object moves
 
 
@@ -23,7 +24,8 @@ class Motion:
     speed_var: float = FIRST_SPEED_MPS**2
 
     def predict(self, dt_s: float) -> None:
-        walk = SPEED_WALK_MPS**2 * dt_s
+        resting = abs(self.speed_mps) < RESTING_MPS
+        walk = (RESTING_WALK_MPS if resting else SPEED_WALK_MPS) ** 2 * dt_s
         self.range_m += self.speed_mps * dt_s
         self.range_var += dt_s * (2 * self.covariance + dt_s * (self.speed_var + walk / 3))
         self.covariance += dt_s * (self.speed_var + walk / 2)
@@ -47,10 +49,19 @@ class Motion:
         self.covariance *= variance / total
         self.speed_var *= variance / total
 
+    def hold(self, range_m: float, range_var: float, speed_var: float) -> None:
+        """Start again, at rest."""
+        self.range_m, self.speed_mps = range_m, 0.0
+        self.range_var, self.covariance, self.speed_var = range_var, 0.0, speed_var
+
     @property
     def moves(self) -> bool:
         """Whether its range has changed beyond doubt."""
         return self.speed_mps**2 > 4 * self.speed_var
+
+    @property
+    def is_slow(self) -> bool:
+        return abs(self.speed_mps) + math.sqrt(self.speed_var) < SLOW_MPS / 2
 
     def likely_speeds_mps(self) -> tuple[float, float]:
         """The least and the greatest. A burst of clutter does not move, whatever its Doppler."""

@@ -18,6 +18,7 @@ SAME_LINE_HZ = 6.0  # of an echo and its own spill or sidelobe: a bin and a half
 ALIKE_DB = 12.0  # parts differ by less; what is weaker belongs only if it has the same line
 BODY_DB, LEAST_BODY_DB = 15.0, 14.0  # a body is within this of its peak, and over that
 JOINED_BODY_DB = 25.0
+PLAIN_DB, PLAIN_STILL_DB = 35.0, 14.0  # such a line can join a long body, whatever its rarity
 FULL_WEIGHT_DB = 8.0  # within this of the peak, cells weigh the same in the position
 UNWINDOWED_DB = -6.0  # from the worst sidelobe to that of a pulse one cell wide
 
@@ -73,7 +74,7 @@ def gather_plots(
     cells, and `gates` is the Doppler spread of one ship and the PRF.
     """
     rarity, doppler_hz, strength_db = look
-    lit = (rarity > FLOOR_RARITY) & np.isfinite(doppler_hz + strength_db)
+    lit = (rarity > FLOOR_RARITY) & (np.abs(doppler_hz + strength_db) < np.inf)
     cells, owner = np.flatnonzero(lit), np.full(len(rarity), NO_PLOT)
     rank = strength_db[cells] + 10 * np.minimum(rarity[cells], FULL_RARITY)
     rows, found = np.empty((len(cells), 8)), 0
@@ -139,12 +140,13 @@ def _grow(
     row, end, cell = rows[owner[peak]], peak, peak + step
     body_db = max(row[STRENGTH] - BODY_DB, LEAST_BODY_DB)
     while 0 <= cell < len(owner):
-        gap = spill
-        if row[FAR] - row[NEAR] > spill:
+        gap, long = spill, row[FAR] - row[NEAR] > spill
+        if long:
             gap = land_gap if abs(row[DOPPLER]) <= SAME_LINE_HZ else spill + 1
         if abs(cell - end) > gap:
             break
-        if lit[cell] and owner[cell] != SIDELOBE:
+        plain = strength_db[cell] >= (PLAIN_STILL_DB if doppler_hz[cell] == 0 else PLAIN_DB)
+        if (lit[cell] or (long and plain)) and owner[cell] != SIDELOBE:
             other_db = strength_db[cell] if owner[cell] == NO_PLOT else rows[owner[cell], STRENGTH]
             alike = abs(other_db - row[STRENGTH]) <= ALIKE_DB and abs(cell - end) <= spill + 1
             apart_hz = _apart_hz(doppler_hz[cell], doppler_hz[end], gates[1])

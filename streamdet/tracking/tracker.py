@@ -65,7 +65,7 @@ class Tracker:
             look = (
                 np.where(live, decisions.rarity[row], np.float32(0)),
                 np.ascontiguousarray(decisions.doppler_hz[row], np.float32),
-                np.ascontiguousarray(decisions.strength_db[row], np.float32),
+                np.where(live, decisions.strength_db[row], np.float32(0)),
             )
             reports += self._take(look, end_pulse / self.layout.prf_hz)
         return reports + self.end_all() if turned else reports

@@ -61,7 +61,7 @@ def thresholds(history, echoes, scores, table, pfa):
         drift = np.maximum(1.1, reference_median(mean, table) + 0.45)
         sums = np.clip(sums + np.minimum(rarity, 4.5) - drift, 0, 165)
         target = (sums >= 110) | echo | (target & (sums > 0))
-        dropped = (target & (apart <= 2)).any(axis=1)
+        dropped = (target & (apart <= np.where(sums >= 22, 6, 2)[:, None])).any(axis=1)
         seen = np.where(echo | (dropped & (rarity >= 3)), usual, score)
         own = own + np.clip(seen - own, -3 * deviation, 3 * deviation) / min(hop, 256)
         learned += pending * (~dropped & (sums == 0))[:, None]
@@ -75,5 +75,5 @@ def thresholds(history, echoes, scores, table, pfa):
             deviation = np.sqrt((pooled[:, 1] + 3 * (high - middle) ** 2) / (pooled[:, 0] + 3))
             tails = np.array([tail_of(counts) for counts in pooled])
             rates = np.minimum(cells * 10 ** -tails[:, :-1] / 600, 1 / 300)
-            learned *= 1 - 4 * np.c_[np.full((cells, 2), 1 / 500), rates, rates]
+            learned *= 1 - 4 * np.c_[np.full((cells, 2), 1 / 400), rates, rates]
     return np.array(out)

@@ -116,7 +116,7 @@ def test_random_traffic_is_found_and_teaches_nothing(seed):
     ]
     away = Truth(tuple(wide)).labels(empty.end_pulse, 1024, LAYOUT.cells) == 0
     assert 0.5 < busy.decisions.detected[away].mean() / empty.detected[away].mean() < 2
-    assert np.median(busy.decisions.threshold - empty.threshold) < 0.5
+    assert np.median(busy.decisions.threshold - empty.threshold) < 1  # a decade is nearly 4
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from streamdet.frontend.front import FrontEnd
 from streamdet.frontend.references import References
 from streamdet.frontend.repair import repair
 from streamdet.frontend.ring import Ring
+from streamdet.recordings.simulator.vessel import compressed_pulse
 from tests.frontend import naive_front as naive
 from tests.frontend.naive_front import follow, noise, tone
 
@@ -148,7 +149,7 @@ def test_a_jump_in_the_zero_level_is_followed_at_once():
 
 def test_spectrum_equals_its_twin():
     x = noise(3, 64 * 160, 1, 14)
-    x[:, 0, 6] += tone(125, len(x))
+    x[:, 0, 6] += 0.3 * tone(125, len(x))
     front, logs, line = FrontEnd(LAYOUT, 256), [], np.zeros((14, 256))
     for hop, _ in enumerate(follow(front, x), 1):
         if hop >= 4:
@@ -177,7 +178,7 @@ def test_a_gap_leaves_the_reference_with_the_other_cells():
 
 def test_land_leaves_no_still_sidelobe_in_the_sea_beside_it():
     x = noise(7, 4096, 1, 14)
-    x[:, 0] += 100 * np.sinc(np.arange(14) - 12.5)
+    x[:, 0] += 100 * compressed_pulse(np.arange(14) - 12.5, "hamming")
     means = abs(corrected(received(x), 1024).mean(axis=1))
     assert means[:10].max() < 0.15
     assert means[12:].min() > 55

@@ -13,7 +13,7 @@ from streamdet.tracking.track import Track
 from streamdet.transport.messages import Status
 
 SITE = Layout(1000, 3, ("HH",), 1822.0, 15.0, 9.39e9, latitude_deg=45.0, longitude_deg=-63.0)
-TRACK = Track(7, "confirmed", 3000, 2.0, 0.0, 100.0, 12.0, 4.0, 0.0, True)
+TRACK = Track(7, "confirmed", 3000, 2.0, 0.0, 100.0, 12.0, 4.0, 0.0, True, 0.0, 0.0, 1.0)
 
 
 def one_detection(azimuth_deg):

@@ -148,4 +148,4 @@ def test_a_shown_track_that_loses_its_bearing_is_sent_without_one(display):
     with closing(NmeaPlotter(address(display))) as plotter:
         plotter.send(report(TRACK | NO_SITE))
         plotter.send(report(TRACK | NO_SITE | {"azimuth_deg": None}))
-    assert [sentence(display).bearing for _ in range(2)] == [128.9, ""]
+    assert [sentence(display).targetbearing for _ in range(2)] == [128.9, ""]

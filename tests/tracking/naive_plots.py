@@ -22,7 +22,12 @@ def gather(rarity, doppler_hz, strength_db, envelope_db, same_hz):
             alike = abs(strength_db[other[0] if other else cell] - strength_db[peak]) <= 12
             strong = strength_db[cell] >= max(strength_db[peak] - 15, 14)
             kin = apart(cell, end) <= (same_hz if alike and distance <= 3 else 6)
-            if cell in lit and cell not in sidelobes and kin and (strong or distance <= 2):
+            if (
+                (cell in lit or (gap > 2 and plain[cell]))
+                and cell not in sidelobes
+                and kin
+                and (strong or distance <= 2)
+            ):
                 if other:
                     return other
                 cells.add(cell)
@@ -31,6 +36,7 @@ def gather(rarity, doppler_hz, strength_db, envelope_db, same_hz):
             cell += step
         return None
 
+    plain = strength_db >= np.where(doppler_hz == 0, 14, 35)
     lit, plots, sidelobes = np.flatnonzero(rarity > 1.3).tolist(), [], set()
     for peak in sorted(lit, key=lambda c: -(strength_db[c] + 10 * min(rarity[c], 3.5))):
         if plot_of(peak):

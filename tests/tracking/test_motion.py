@@ -9,7 +9,9 @@ def test_it_is_the_kalman_filter_of_the_textbooks():
     state, covariance = np.array([100.0, 0]), np.diag([36.0, FIRST_SPEED_MPS**2])
     for dt, measured in zip(rng.uniform(0.05, 2, 50), rng.normal(100, 9, 50), strict=True):
         step = np.array([[1, dt], [0, 1]])
-        walk = SPEED_WALK_MPS**2 * np.array([[dt**3 / 3, dt**2 / 2], [dt**2 / 2, dt]])
+        walk = (0.1 if abs(state[1]) < 0.5 else SPEED_WALK_MPS) ** 2 * np.array(
+            [[dt**3 / 3, dt**2 / 2], [dt**2 / 2, dt]]
+        )
         state, covariance = step @ state, step @ covariance @ step.T + walk
         gain = covariance[0] / (covariance[0, 0] + 50)
         state = state + gain * (measured - state[0])
