@@ -15,6 +15,7 @@ OWN_SHARE = 0.5  # of a cell's own counts, where a target too weak to tell would
 LEVEL_HOPS, DEVIATION_HOPS = 256.0, 400.0
 LEVEL_CLIP, DEVIATION_CLIP = 3.0, 6.0  # in deviations: the most that one score can pull
 DEVIATION_PRIOR, ALONE_PRIOR = 3.0, 30.0  # decisions that the calibration counts for
+LIT_DEVIATIONS = 3.0
 
 EDGES = np.array([0.0, 0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 4.0, 5.0, 7.0])  # of the bands
 BANDS = len(EDGES) - 1
@@ -76,6 +77,9 @@ class SeaScores:
         if not references.alone:
             references.median(self._own_level, live[:, None], out=self._usual_level)
             open_range(self._own_level.ravel(), self._plateau_cells, level)
+        if trust:  # but not a cell that has been far up from the first, as a target would be
+            far = pending[:, SQUARES] > pending[:, COUNT] * (LIT_DEVIATIONS * self._prior[0]) ** 2
+            pending = np.where((far & (learned[:, COUNT] == 0))[:, None], 0.0, pending)
         pooled = pool_counts(learned, pending, trust, self._pool, references.guard_cells)
         fit_counts(pooled, self._prior, TAIL_PRIOR * self._inertia, deviation, tail)
 

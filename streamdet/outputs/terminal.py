@@ -18,6 +18,7 @@ _COLUMNS = {
         ("id", "#{}"),
         ("state", "{:<9}"),
         *_PLACE,
+        ("length_m", "length {:.0f} m"),
         ("latitude_deg", "lat {:.5f}"),
         ("longitude_deg", "lon {:.5f}"),
         ("age_s", "age {:.1f} s"),

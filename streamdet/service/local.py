@@ -121,10 +121,10 @@ class LocalEngine:
 
 
 def rehearse(bundle: Bundle, settings: Settings) -> None:
-    """Runs noise through small detectors, so that the kernels are compiled and the graphs load."""
+    """Runs a ship through small detectors, so that every kernel is compiled and the graphs load."""
     pols = settings.pol or ("HH", "VV")
     # Numba compiles again for a lone channel, whose windows happen to be contiguous.
-    for layout in (Layout(1000.0, 10, pols), Layout(1000.0, 1, settings.pol or ("HH",))):
+    for layout in (Layout(1000.0, 14, pols), Layout(1000.0, 1, settings.pol or ("HH",))):
         with silenced():  # what a detector says of this layout is not news about the radar
             _first_decision(_detector(layout, bundle, settings, tracking=True))
 
@@ -132,8 +132,10 @@ def rehearse(bundle: Bundle, settings: Settings) -> None:
 def _first_decision(detector: "Detector") -> None:
     layout, rng = detector.layout, np.random.default_rng(0)
     shape = (layout.hop_pulses, len(layout.pols), 2 * layout.cells)
+    sidelobes = 1000 / (1 + 3 * abs(np.arange(layout.cells) - layout.cells // 2))
+    ship = np.outer(1j ** np.arange(layout.hop_pulses), sidelobes).astype(np.complex64)[:, None]
     for _ in range(_REHEARSAL_HOPS):
-        if len(detector.push(rng.standard_normal(shape, np.float32).view(np.complex64))):
+        if len(detector.push(ship + rng.standard_normal(shape, np.float32).view(np.complex64))):
             return
 
 

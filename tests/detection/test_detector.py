@@ -51,11 +51,11 @@ def test_chunking_does_not_matter(model):
 
 @every_model
 def test_no_model_knows_a_cell_by_its_index(model):
-    layout = replace(LAYOUT, cells=40)
-    x = sea(layout, 5)
+    layout = replace(LAYOUT, cells=120, pols=("HH",))
+    x = sea(layout, 3)
     # Far from the ends, a cell moved along with its neighbours keeps its score.
-    forward = decide(x, model, layout).score[:, 18:22]
-    moved = decide(np.roll(x, 1, axis=2), model, layout).score[:, 19:23]
+    forward = decide(x, model, layout).score[:, 58:62]
+    moved = decide(np.roll(x, 1, axis=2), model, layout).score[:, 59:63]
     np.testing.assert_allclose(moved, forward, atol=1e-4)
 
 

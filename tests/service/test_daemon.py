@@ -317,7 +317,7 @@ def test_site_bearing_and_sign_reach_every_outlet(tmp_path):
             flags[name] = f"127.0.0.1:{plotter.getsockname()[1]}"
         with running(**flags, http=ANY_PORT, detection_log=log) as rig:
             rig.send(blocks(7000))
-            track = rig.heard.until(confirmed)
+            track = rig.heard.until(lambda heard: confirmed(heard) and heard["velocity_mps"])
             rig.heard.status(pulses_processed=7000)
             page = json.load(urlopen(rig.daemon.outlets.page_url + "live"))
         assert nmea.recv(999).startswith(b"$RATTM")

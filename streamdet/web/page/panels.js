@@ -62,6 +62,8 @@ export function showStatus(status, azimuthDeg) {
   ]);
 }
 
+const LONG_M = 45; // anything shorter may be only its spill
+
 function trackRows(track) {
   const state = track.state === "confirmed" && track.unseen_s > 2 ? "coasting" : track.state;
   const cells = [
@@ -69,9 +71,12 @@ function trackRows(track) {
     fixed(track.azimuth_deg, 1), fixed(track.velocity_mps, 2), minutes(track.age_s),
   ];
   const rows = [element("tr", cells.map((text) => element("td", text)), track.state)];
-  if (track.state === "confirmed" && track.latitude_deg !== null) {
-    const angle = (deg, sides) => `${Math.abs(deg).toFixed(5)}° ${sides[+(deg < 0)]}`;
-    const position = element("td", `${angle(track.latitude_deg, "NS")}, ${angle(track.longitude_deg, "EW")}`);
+  const angle = (deg, sides) => `${Math.abs(deg).toFixed(5)}° ${sides[+(deg < 0)]}`;
+  const facts = [];
+  if (track.latitude_deg !== null) facts.push(angle(track.latitude_deg, "NS"), angle(track.longitude_deg, "EW"));
+  if (track.length_m >= LONG_M) facts.push(`${track.length_m} m long`);
+  if (track.state === "confirmed" && facts.length) {
+    const position = element("td", facts.join(", "));
     position.colSpan = cells.length - 1;
     rows.push(element("tr", [element("td", ""), position], "confirmed position"));
   }

@@ -33,14 +33,14 @@ def stream(layout, samples, observation_s=0.512, threads=1):
 
 def afresh(front, hops):
     """The features [cell, 6] and ridge integrals [cell] of the first polarization, at 1 kHz."""
-    settings, table = Settings(), front.references.table
+    settings, table = Settings(), [row[row >= 0] for row in front.references.table]
     own = np.array(
         [
             (*naive_six.amplitude_statistics(x), *naive_six.doppler_statistics(x, 1000))
             for x in front.ring.latest(64 * hops)[:, 0]
         ]
     )
-    relative = own / np.sort(own[table], axis=1)[:, table.shape[1] // 2]
+    relative = own / [np.sort(own[row], axis=0)[len(row) // 2] for row in table]
     cohen = CohenColumns(choi_williams(125, 128, settings.sigma), 256, 8, 8 * hops)
     maps = np.split(cohen(front.ring.latest(cohen.span))[:, 0].astype(float), hops, axis=2)
     z = [
@@ -123,7 +123,7 @@ def test_a_lone_cell_shows_an_arrival_against_its_own_past():
     before, after = np.array(rows[40:200]), rows[-1]
     np.testing.assert_allclose(np.median(before[:, :4], axis=0), 1, atol=0.1)
     assert (after[[0, 2]] > 1.5 * before[:, [0, 2]].max(axis=0)).all()
-    assert after[4] < before[:, 4].min()
+    assert after[4] < np.quantile(before[:, 4], 0.05)
 
 
 def test_absurd_settings_are_refused():

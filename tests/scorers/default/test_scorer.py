@@ -85,3 +85,9 @@ def test_finds_weak_targets_on_unseen_simulated_seas():
         )
         pds.append(np.mean(score[:, 6] > np.quantile(score[:, np.r_[:3, 10:14]], 0.99)))
     assert np.mean(pds) > 0.75, pds
+
+
+def test_weak_targets_that_are_there_from_the_start_do_not_hide_each_other():
+    x = simulate(Sea.preset("moderate"), [], LAYOUT, 8, 1).read()
+    x[:, 0, [0, 6, 9]] += 10 ** (5 / 20) * x.std(axis=0).mean() * tone(38, len(x))[:, None]
+    assert Detector(LAYOUT).push(x).detected[:, [0, 6, 9]].mean() > 0.9
