@@ -109,7 +109,10 @@ class Associator:
         ):
             return 0.0  # something else, with a line of its own
         off_m = abs(plot.position * self._spacing_m - candidate.motion.range_m)
-        off_m = max(off_m - abs(self._length_m(plot) - candidate.length_m) / 2, 0)
+        short_m, long_m = sorted((self._length_m(plot), candidate.length_m))
+        # The middle of a long body wanders as its parts fade.
+        slack_m = (long_m - short_m) / 2 + max(short_m - self.spill_m, 0) / 4
+        off_m = max(off_m - slack_m, 0)
         misfit = off_m**2 / (self._resolution_m**2 + 2 * candidate.motion.range_var)
         jump = 0.0 if continues else JUMP_RARITY
         return min(plot.rarity, FULL_RARITY) - MISFIT_RARITY * misfit - jump

@@ -69,9 +69,9 @@ def thresholds(history, echoes, scores, table, pfa):
 
         if hop % 4 == 0 or hop < 4:
             usual, level = reference_median(own, table), opened(own)
-            pooled = (1 - (apart == 0) / 2) @ learned + max(1 - hop / 100, 0) * (
-                apart > 2
-            ) @ pending
+            lit = (learned[:, 0] == 0) & (pending[:, 1] > 9 * (high - middle) ** 2 * pending[:, 0])
+            trust = max(1 - hop / 100, 0) * ((apart > 2) & ~lit)
+            pooled = (1 - (apart == 0) / 2) @ learned + trust @ pending
             deviation = np.sqrt((pooled[:, 1] + 3 * (high - middle) ** 2) / (pooled[:, 0] + 3))
             tails = np.array([tail_of(counts) for counts in pooled])
             rates = np.minimum(cells * 10 ** -tails[:, :-1] / 600, 1 / 300)

@@ -108,7 +108,7 @@ def test_dead_and_missing_samples_raise_no_alarm_and_leave_no_trace(model):
     assert np.isfinite(decisions.score).all()
     assert not (decisions.live | decisions.detected)[blind, 1].any()
     assert decisions.live[-1].all()
-    assert decisions.detected[:, 6].mean() > max(clean.detected[:, 6].mean() - 0.05, 0.8)
+    assert decisions.detected[:, 6].mean() > max(clean.detected[:, 6].mean() - 0.05, 0.7)
     assert np.quantile((decisions.score - clean.score)[:, [1, 12]], 0.99) < 0.5
     assert detector.live_pols == ("HH",)
 

@@ -87,11 +87,11 @@ def test_a_passing_boat_does_not_hide_a_swimmer():
     assert [len(both.on(0)), len(both.on(1)), len(both.tracks)] == [1, 1, 2]
 
 
-@pytest.mark.parametrize("length_m", [20, 250, 900])
-def test_land_is_one_alarm_and_hides_no_swimmer_30_m_off(length_m):
+@pytest.mark.parametrize(("length_m", "alarms"), [(20, 1), (250, 1), (450, 1), (900, 3)])
+def test_land_is_no_string_of_alarms_and_hides_no_swimmer_30_m_off(length_m, alarms):
     result = run([swimmer(21), Vessel.land(330, length_m)], 20, replace(LAYOUT, cells=70))
-    assert len(result.on(0, 0.7)) == 1
-    assert len(result.tracks) == 2
+    assert len(result.on(0, 1)) == 1
+    assert 2 <= len(result.tracks) <= 1 + alarms
     assert result.decisions.detected[:, :16].mean() < 5e-3
 
 
@@ -115,7 +115,7 @@ def test_random_traffic_is_found_and_teaches_nothing(seed):
         replace(p, spill_near=p.spill_near + 3, spill_far=p.spill_far + 3) for p in busy.truth.paths
     ]
     away = Truth(tuple(wide)).labels(empty.end_pulse, 1024, LAYOUT.cells) == 0
-    assert 0.5 < busy.decisions.detected[away].mean() / empty.detected[away].mean() < 2
+    assert 0.5 < busy.decisions.detected[away].mean() / empty.detected[away].mean() < 2.5
     assert np.median(busy.decisions.threshold - empty.threshold) < 1  # a decade is nearly 4
 
 

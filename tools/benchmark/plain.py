@@ -72,7 +72,8 @@ def six_features(table):
 
     def features(x):
         own = np.stack([*_amplitude(x[:, -WINDOW:]), *_doppler(x[:, -WINDOW:])], axis=1)
-        relative = own / np.sort(own[table], axis=1)[:, table.shape[1] // 2]
+        ranked = np.sort(np.where(table[..., None] >= 0, own[table], np.inf), axis=1)
+        relative = own / ranked[np.arange(len(table)), (table >= 0).sum(axis=1) // 2]
         z = _normalised(transform(x), table)
         strongest = z >= np.partition(z, -settings.points, axis=2)[..., -settings.points, None]
         # Labelling is not circular, so the seam goes where no clutter is.
@@ -104,13 +105,16 @@ def _normalised(images, table):
     """Each hop's columns against the weaker three quarters of the reference cells."""
     hops = images.reshape(len(images), -1, 8 * images.shape[2]).swapaxes(0, 1)
     power = hops.mean(axis=2)
-    kept = table.shape[1] - table.shape[1] // 4
-    chosen = np.take_along_axis(table[None], power[:, table].argsort(axis=2), axis=2)[..., :kept]
-    average = np.zeros((len(hops), len(table), len(table)), np.float32)
-    np.put_along_axis(average, chosen, 1 / kept, axis=2)
-    mean = average @ hops
-    variance = np.maximum(average @ hops**2 - mean**2, 0) * (kept / (kept - 1))
-    floor = DEVIATION_FLOOR * np.take_along_axis(power, chosen[..., kept // 2], axis=1)
+    count = (table >= 0).sum(axis=1, keepdims=True)
+    kept = count - count // 4
+    order = np.where(table >= 0, power[:, table], np.inf).argsort(axis=2)
+    chosen = np.take_along_axis(table[None], order, axis=2)
+    average = np.zeros((len(hops), len(table), len(table) + 1), np.float32)  # the last is padding
+    np.put_along_axis(average, chosen, (np.arange(table.shape[1]) < kept) / kept, axis=2)
+    mean = average[..., :-1] @ hops
+    variance = np.maximum(average[..., :-1] @ hops**2 - mean**2, 0) * np.float32(kept / (kept - 1))
+    middle = np.take_along_axis(chosen, kept[None] // 2, axis=2)[..., 0]
+    floor = DEVIATION_FLOOR * np.take_along_axis(power, middle, axis=1)
     z = (hops - mean) / np.sqrt(variance + floor[..., None] ** 2)
     return z.swapaxes(0, 1).reshape(images.shape)
 

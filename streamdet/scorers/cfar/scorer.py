@@ -39,6 +39,7 @@ class Scorer:
         amplitude = np.abs(front.ring.latest(self.history_pulses)).mean(axis=2)
         self._amplitudes[self._hops % self.span_hops] = amplitude
         self._hops += 1
+        self._own_gain.learn()
         live = front.run_hops > 0
         self._past_hops += live
         self._past += live * (amplitude - self._past) / np.clip(self._past_hops, 1, OWN_PAST_HOPS)
@@ -69,16 +70,25 @@ class Scorer:
 
 
 class _OwnGain:
-    """The running mean and variance of each cell's score."""
+    """The running mean and variance of each cell's score, up to the hop before."""
 
     def __init__(self, cells: int) -> None:
         self._hops, self._mean, self._variance = np.zeros((3, cells))
+        self._latest: tuple[np.ndarray, np.ndarray] | None = None
 
-    def removed(self, score: np.ndarray, live: np.ndarray) -> np.ndarray:
+    def learn(self) -> None:
+        if self._latest is None:
+            return
+        (score, live), self._latest = self._latest, None
         self._hops += live
         weight, step = live / np.clip(self._hops, 1, OWN_GAIN_HOPS), score - self._mean
         self._mean += weight * step
         self._variance = (1 - weight) * (self._variance + weight * step**2)
+
+    def removed(self, score: np.ndarray, live: np.ndarray) -> np.ndarray:
+        """From MOST_OWN_GAIN to twice that, a mean is less and less a gain, and more a target."""
+        self._latest = score, live
         share = self._hops / (self._hops + OWN_GAIN_PRIOR_HOPS)
         share /= 1 + (self._variance / STEADY_VARIANCE) ** 2
-        return score - share * np.clip(self._mean, -MOST_OWN_GAIN, MOST_OWN_GAIN)
+        most = np.clip(2 * MOST_OWN_GAIN - self._mean, 0, MOST_OWN_GAIN)
+        return score - share * np.clip(self._mean, -MOST_OWN_GAIN, most)

@@ -62,7 +62,7 @@ def assert_equal_afresh(six, front, observation_s):
 
 @pytest.mark.parametrize("observation_s", [0.512, 1.024, 2.048, 4.096])
 def test_the_stream_equals_each_window_afresh(observation_s):
-    samples = noise(LAYOUT, 90)
+    samples = noise(LAYOUT, 150)  # the references have settled a window before the end
     samples[:, 0, 4] += 0.5 * tone(LAYOUT, len(samples), 30)
     assert_equal_afresh(*stream(LAYOUT, samples, observation_s), observation_s)
 
