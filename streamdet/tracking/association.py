@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from streamdet.pulses import Layout
 from streamdet.tracking.candidate import Candidate
-from streamdet.tracking.evidence import AFLOAT_MPS
+from streamdet.tracking.evidence import AFLOAT_MPS, SURE_RARITY
 from streamdet.tracking.lifetime import Lifetime
 from streamdet.tracking.motion import Motion
 from streamdet.tracking.plots import ALIKE_DB, FLOOR_RARITY, FULL_RARITY, Plot, PlotFinder, Plots
@@ -19,6 +19,7 @@ MOST_SEARCH_M = 45.0  # beyond the spill, for a track that has been coasting
 RESUME_MPS, RESUME_S = 2.0, 0.5
 SMOOTHING_S = 1.0
 OWN_LINE_DB = 20.0
+LOUD_DB = 35.0  # over a wave's line
 SHARP_DB = 25.0  # a line this strong is placed twice as well
 
 
@@ -53,6 +54,8 @@ class Associator:
         taken: dict[int, Candidate] = {}
         for each in sorted(candidates, key=lambda c: (not c.confirmed, c.stale, -c.strength_db)):
             each.missed_looks += 1
+            if each.strength_db >= LOUD_DB:  # too far up to fade from sight
+                each.lifetime.missed_share = 0.0
             search_m = self.spill_m + min(2 * math.sqrt(each.motion.range_var), MOST_SEARCH_M)
             near = sorted(plots.among(each.cells(self._spacing_m, search_m)))
             free = {index: plots.plot(index) for index in near if index not in taken}
@@ -67,7 +70,7 @@ class Associator:
                 clear = worths[best] >= MEASURED_RARITY or lined
                 if clear and self._continues(each, free[best], now_s):
                     self._measure(each, _united(list(parts.values())), now_s, hops)
-            elif plots.among(each.cells(self._spacing_m, self._resolution_m)) & taken.keys():
+            elif self._is_hidden(each, plots, taken):
                 each.lifetime.hide(dt_s)
             else:
                 each.lifetime.note(now_s, 0.0, hops)
@@ -87,6 +90,11 @@ class Associator:
             <= RESUME_MPS + 2 * math.sqrt(one.speed_var + other.speed_var)
             and track.seen_s < fresh.seen_s - RESUME_S
         )
+
+    def _is_hidden(self, candidate: Candidate, plots: Plots, taken: dict[int, Candidate]) -> bool:
+        """Whether another's echo, strong enough to cover it, lies where it would be."""
+        over = plots.among(candidate.cells(self._spacing_m, self._resolution_m)) & taken.keys()
+        return any(taken[index].strength_db > candidate.strength_db - ALIKE_DB for index in over)
 
     def _parts(self, candidate: Candidate, free: dict[int, Plot], now_s: float) -> dict[int, Plot]:
         """The plots on a long body: a ship can fall apart for a moment, where it is weak."""
@@ -108,6 +116,10 @@ class Associator:
             candidate.strength_db + ALIKE_DB if candidate.confirmed else OWN_LINE_DB
         ):
             return 0.0  # something else, with a line of its own
+        lost_db = candidate.strength_db - plot.strength_db
+        sure = plot.rarity >= SURE_RARITY and plot.strength_db >= SHARP_DB
+        if candidate.strength_db >= LOUD_DB and (lost_db > ALIKE_DB or not continues) and not sure:
+            return 0.0  # the sea, where a loud echo has been
         off_m = abs(plot.position * self._spacing_m - candidate.motion.range_m)
         short_m, long_m = sorted((self._length_m(plot), candidate.length_m))
         # The middle of a long body wanders as its parts fade.

@@ -17,7 +17,7 @@ MEMORY_CELL_HOURS = 30.0
 TAIL_POWER = 1.12  # the tail is a little heavier than exponential
 
 # Whatever is in the beam shows when a stare begins, so that gets an allowance of its own.
-OPENING_TRACKS, OPENING_CELL_HOURS = 0.15, 0.4
+OPENING_TRACKS, OPENING_CELL_HOURS = 0.04, 0.15
 
 WAVE_HOPS = 24  # a wave gives evidence for so long, and for one observation more
 
@@ -37,14 +37,16 @@ class Confirmation:
 
     def restart(self) -> None:
         """Forget the sea, as at a new bearing."""
-        self._cell_hours = self._events = self._excess = 0.0
+        self._stared = self._cell_hours = self._events = self._excess = 0.0
         self._young = 1.0  # what is left of the opening, which teaches nothing
 
     def watch(self, seconds: float) -> None:
         """Note that every cell was looked at for so long."""
         cell_hours = self._cells * seconds / 3600
         kept = math.exp(-min(cell_hours / MEMORY_CELL_HOURS, seconds / 60))
-        self._young *= math.exp(-cell_hours / OPENING_CELL_HOURS)
+        self._stared += cell_hours
+        # A half bell, whose area is OPENING_CELL_HOURS.
+        self._young = math.exp(-math.pi / 4 * (self._stared / OPENING_CELL_HOURS) ** 2)
         self._cell_hours = kept * self._cell_hours + (1 - self._young) * cell_hours
         self._events, self._excess = kept * self._events, kept * self._excess
 

@@ -11,10 +11,8 @@ DRIFT = 0.82  # clutter's mean rarity is 0.43
 LINE_DB, FULL_LINE_DB = 11.0, 14.0  # from the highest bin of noise to a line beyond doubt
 AFLOAT_MPS = 0.41  # what the waves do to something that floats
 AFLOAT_GAIN, AFLOAT_RARITY = 0.8, 0.5  # in full from a decade over that rarity
-UNSETTLED, SETTLING_HOPS = (
-    0.15,
-    100,
-)  # a new threshold's rarities are at first trusted this much less
+UNSETTLED = 0.15  # a new threshold's rarities are at first trusted this much less
+SETTLING_HOPS = 100
 ADRIFT_SHARE = 0.6  # of the gain, for a still path whose line is not afloat
 SURE_RARITY = 6.0  # from here a path needs no fitting Doppler
 DOPPLER_FIT_MPS = 1.4

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from streamdet.pulses import Layout
-from streamdet.tracking.association import MEASURED_RARITY, OWN_LINE_DB, Associator
+from streamdet.tracking.association import LOUD_DB, MEASURED_RARITY, OWN_LINE_DB, Associator
 from streamdet.tracking.candidate import Candidate
 from streamdet.tracking.confirmation import BASE, Confirmation
 from streamdet.tracking.evidence import DRIFT, LINE_DB, Evidence, Look
@@ -13,6 +13,8 @@ from streamdet.tracking.plots import SAME_LINE_HZ, Plot, Plots
 
 BIRTH_EVIDENCE, DEATH_EVIDENCE = 0.8 * BASE, 0.4 * BASE  # of a candidate
 STILL_VARIANCE = 1.0  # of the speed of what lies on a still path
+# A loud echo takes reference cells from those around it, whose rarities then run high.
+DISTURBED_M, NEAR_TRUST, LINELESS_TRUST = 105.0, 0.8, 0.4
 
 Taken = dict[int, Candidate]  # who has each plot
 
@@ -37,13 +39,17 @@ class Initiator:
             plot = plots.plot(index)
             cells = slice(int(plot.first), int(plot.last) + 1)
             explained[cells] |= plots.owner[cells] == index
+        trust = np.ones_like(rarity)
         for track in tracks:
+            if track.strength_db >= LOUD_DB and track.has_plot:
+                near = track.cells(self._spacing_m, DISTURBED_M)
+                trust[near] = np.where(strength_db[near] < LINE_DB, LINELESS_TRUST, NEAR_TRUST)
             spill = self._spill(track)
             same = abs(doppler_hz[spill] - track.line_hz) <= SAME_LINE_HZ
             explained[spill] |= same | (strength_db[spill] < LINE_DB)
             if track.has_plot:
                 self.evidence.clear(self._shadow(track))
-        rarity = np.where(explained, np.minimum(rarity, np.float32(DRIFT)), rarity)
+        rarity = np.where(explained, np.minimum(rarity, np.float32(DRIFT)), trust * rarity)
         return rarity, doppler_hz, np.where(explained, np.float32(0), strength_db)
 
     def seed(
