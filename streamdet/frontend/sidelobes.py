@@ -129,6 +129,9 @@ def find_sidelobes(
                 if not found[k] and over[k] > SHARED_HEIGHT:
                     sources = log_power[:, pol], occupied, broad[k] + STRONG_HEIGHT
                     found[k] = _under_envelope(sources, cell, k, level, envelope, guard)
+                    if not found[k] and own[k] < level:  # as when all its references are nearer
+                        found[k] = _under_envelope(sources, cell, k, own[k], envelope, guard)
+                        level = own[k] if found[k] else level
                     land = min(k, bins - k) <= STILL_BINS and excess[k] > SOURCE_HEIGHT
                     if not (found[k] or land) and shared[k] > sea[k] + SHARED_HEIGHT:
                         floor = max(level - OWN_HEIGHT, (level + sea[k]) / 2)

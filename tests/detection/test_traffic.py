@@ -67,7 +67,7 @@ def test_a_ship_is_one_track_with_its_length_and_its_sidelobes_are_none(ship):
     result = run([ship], 20, replace(LAYOUT, cells=80))
     (track,) = result.tracks
     assert result.on(0) == [track]
-    assert track[0].end_pulse < 1000 * max(ship.start_s, 2.3) + 4000
+    assert track[0].end_pulse < 1000 * max(ship.start_s, 2.3) + 5000
     assert track[-1].end_pulse > 18_900
     assert track[-1].length_m == pytest.approx(ship.length_m, abs=45)
     assert track[-1].velocity_mps(LAYOUT) == pytest.approx(ship.speed_mps, abs=0.5)
@@ -115,7 +115,7 @@ def test_random_traffic_is_found_and_teaches_nothing(seed):
         replace(p, spill_near=p.spill_near + 3, spill_far=p.spill_far + 3) for p in busy.truth.paths
     ]
     away = Truth(tuple(wide)).labels(empty.end_pulse, 1024, LAYOUT.cells) == 0
-    assert 0.5 < busy.decisions.detected[away].mean() / empty.detected[away].mean() < 2.5
+    assert 0.5 < busy.decisions.detected[away].mean() / empty.detected[away].mean() < 2
     assert np.median(busy.decisions.threshold - empty.threshold) < 1  # a decade is nearly 4
 
 

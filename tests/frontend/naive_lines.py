@@ -45,13 +45,14 @@ def sidelobes(spectra, sea, occupied, references):
             beside = profile[sides[abs(sides - cell).argmin()]]
             smooth = excess[k] > 12 * DB and steps.sum() < 12 * DB and own[k] < beside + 5 * DB
             sources = reach & narrow[:, k]
-            explained = (profile[sources] + references.envelope[distance[sources]] >= level).any()
+            most = (profile[sources] + references.envelope[distance[sources]]).max(initial=-np.inf)
+            explained = most >= own[k]
             floor = max(level - 12 * DB, (level + sea[k]) / 2)
             longest = references.echo_cells
             wide = run_cells(profile, cell, floor, references.guard_cells, longest) == longest
             land = min(k, len(own) - k) <= 3 and excess[k] > 20 * DB
             if smooth or (over_flanks(excess)[k] > 5 * DB and (explained or (wide and not land))):
-                lines[cell, k] = level
+                lines[cell, k] = own[k] if explained and most < level and not smooth else level
         top = np.argmax(own - sea)
         if own[top] > sea[top] + 20 * DB and lines[cell, top] < -999:
             lines[cell, np.arange(top - 6, top + 7) % len(own)] = -1e3
