@@ -1,11 +1,11 @@
-"""Measures the figures of the model card and the false-alarm page: python -m tools.figures."""
+"""Measures the figures on detection, false alarms and tracks: python -m tools.figures."""
 
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import click
 
-from tools.figures import detection, false_alarms
+from tools.figures import detection, false_alarms, tracks
 from tools.figures.study import Study
 
 SECTIONS = {
@@ -19,6 +19,10 @@ SECTIONS = {
     "changes": false_alarms.changes,
     "range": false_alarms.along_range,
     "hour": false_alarms.an_hour,
+    "traffic": false_alarms.traffic,
+    "false-tracks": tracks.false_tracks,
+    "confirm": tracks.time_to_confirm,
+    "kayak": tracks.beside_a_ship,
 }
 
 

@@ -37,15 +37,15 @@ def real_target(study):
     cases += product(RIVALS, (0.512, 1.024))
     paths = [study.composites / f"{name}.cdf" for name in ("target40", "weak40_in_17")]
     runs = iter(study.each(_composite, *((m, path, s) for m, s in cases for path in paths)))
-    yield [
-        "Model",
-        "Observation, s",
-        *(f"`{p.stem}`{own}" for p in paths for own in ("", ", own threshold")),
-    ]
+    columns = list(product(range(len(paths)), (1e-2, 1e-3)))
+    yield ["Model", "Observation, s", *(f"`{paths[n].stem}`, {pfa:.0e}" for n, pfa in columns)]
     for model, seconds in cases:
         pair = next(runs), next(runs)
-        cells = ((one.pd(), f"{one.own_pd():.3f} at {one.rate() / 100:.4f}") for one in pair)
-        yield [f"`{model}`", seconds, *(cell for two in cells for cell in two)]
+        yield [f"`{model}`", seconds, *(_both_pds(pair[n], pfa) for n, pfa in columns)]
+
+
+def _both_pds(one, pfa):
+    return f"{one.pd(one.threshold(pfa)):.3f}; {one.own_pd(pfa):.3f} at {one.rate(pfa):.2f}x"
 
 
 def _scr_curve(model, index):

@@ -6,42 +6,77 @@ from itertools import pairwise, product
 import numpy as np
 
 from streamdet.recordings import Truth, open_recording
-from streamdet.recordings.simulator import Receiver, Sea, Target, simulate
+from streamdet.recordings.simulator import Receiver, Sea, Target, random_traffic, simulate
 from tools.figures.study import (
     HH,
     SEED,
     Run,
     run,
     run_recording,
-    run_sea,
     unseen_sea,
-    unseen_target,
 )
+from tools.figures.survey import RATES, SECONDS, empty_sea, survey
 
-RATES = (1e-1, 1e-2, 1e-3, 1e-4)
-
-
-def _sea(model, index, with_target, seconds):
-    scr_db = np.random.default_rng(index).uniform(-5, 15)
-    targets = [unseen_target(index, scr_db, seconds=seconds)] if with_target else []
-    return run_sea(model, index, targets, seconds)
+RIVALS, RIVAL_SEAS = ("cascade", "graph", "cfar"), 20
 
 
-def random_seas(study, seas=15, seconds=1400):
-    """This many seas with no target, and as many with one."""
+def _rate_row(name, seas):
+    rates = np.array([sea.rates for sea in seas])
+    each, pooled = rates[:, -1, 0], rates.mean(axis=0)
+    outside = np.count_nonzero((each < 0.67) | (each > 1.5))
+    return [name, len(seas), each.min(), each.max(), outside, pooled[0, 0], *pooled[1:3, 1:].flat]
+
+
+def random_seas(study):
+    """The rivals get fewer seas, of 14 cells at 1 kHz."""
+    spans = (f"{span}, {pfa:.0e}" for span in ("First 3 min", "Later") for pfa in RATES[1:])
     yield [
+        "Model",
         "Seas",
-        "Least at 1e-2",
-        "Most at 1e-2",
-        *(f"Pooled at {p:.0e}" for p in RATES),
-        "First 10 s",
+        "Least, 1e-2",
+        "Most",
+        "Outside 0.67 to 1.5",
+        "First 10 s, 1e-2",
+        *spans,
     ]
-    cases = [(study.model, index, index % 2, seconds) for index in range(2 * seas)]
-    runs = study.each(_sea, *cases)
-    for name, part in (("No target", runs[::2]), ("A target", runs[1::2]), ("All", runs)):
-        each, pooled = [one.rate() for one in part], Run.join(part)
-        early = pooled.rate(rows=pooled.end_s <= 10 + pooled.end_s[0])
-        yield [name, min(each), max(each), *(pooled.rate(pfa) for pfa in RATES), early]
+    yield _rate_row(f"`{study.model}`", survey(study))
+    for model in RIVALS:
+        cases = product([model], range(RIVAL_SEAS), [HH], [SECONDS], [()])
+        yield _rate_row(f"`{model}`", study.each(empty_sea, *cases))
+
+
+def _in_traffic(model, index, seconds=70):
+    layout, rng = replace(HH, cells=50), np.random.default_rng([SEED, index, 2])
+    traffic = random_traffic(rng, layout, seconds, every_s=10)
+    scene = simulate(unseen_sea(index).unclipped(), traffic, layout, seconds, SEED + index)
+    paths = (
+        replace(p, spill_near=p.spill_near + 3, spill_far=p.spill_far + 3)
+        for p in scene.truth.paths
+    )
+    return run_recording(model, scene, Truth(tuple(paths)))
+
+
+def traffic(study, seas=6):
+    """In the cells that are 75 m or more from every echo."""
+    yield [
+        "Model",
+        "Least, 1e-2",
+        "Most",
+        "Pooled, 1e-2",
+        "Pooled, 1e-3",
+        "Pd of the traffic, 1e-3",
+    ]
+    for model in (study.model, *RIVALS):
+        runs = study.each(_in_traffic, *product([model], range(seas)))
+        each, pooled = [one.rate() for one in runs], Run.join(runs)
+        yield [
+            f"`{model}`",
+            min(each),
+            max(each),
+            pooled.rate(),
+            pooled.rate(1e-3),
+            pooled.own_pd(1e-3),
+        ]
 
 
 def _composite(model, path):
@@ -58,8 +93,7 @@ def composites(study):
 
 
 def _change(model, index, change):
-    before = unseen_sea(index)
-    before = replace(before, receiver=replace(before.receiver, quantised=False))
+    before = unseen_sea(index).unclipped()
     first, second = np.split(simulate(before, [], HH, 100, SEED + index).read(), [40_000])
     if change == "sea":
         after = replace(unseen_sea(index + 1), receiver=before.receiver)
@@ -74,7 +108,7 @@ def _change(model, index, change):
     return run(model, HH, [first, second], Truth())
 
 
-def changes(study, seas=12):
+def changes(study, seas=8):
     """Another sea, a gain 20 dB up or down, or five pulses a second 30 dB up, from 40 s on."""
     spans = ((40, 50), (50, 70), (70, 100))
     yield ["Change", *(f"{a - 40} to {b - 40} s after" for a, b in spans)]
@@ -90,17 +124,17 @@ def _profile(model, index, cells, seconds, edge_db, falloff_db):
 
 
 def along_range(study):
-    yield ["Clutter", "Cells", "At 1e-2, after 30 s"]
+    yield ["Clutter", "Cells", "At 1e-2, after 10 s"]
     for name, seas, shape, edges in (
-        ("A step of 20 dB up after cell 20", 8, (40, 80, 20, 0), (0, 15, 20, 25, 40)),
-        ("A fall of 40 dB over 1,000 cells", 1, (1000, 45, 0, 40), (0, 250, 500, 750, 1000)),
+        ("A step of 20 dB up after cell 20", 8, (40, 50, 20, 0), (0, 15, 20, 25, 40)),
+        ("A fall of 40 dB over 1,000 cells", 2, (1000, 30, 0, 40), (0, 250, 500, 750, 1000)),
     ):
         one = Run.join(study.each(_profile, *((study.model, i, *shape) for i in range(seas))))
         for first, stop in pairwise(edges):
             yield [
                 name,
                 f"{first + 1} to {stop}",
-                one.rate(rows=one.end_s > 30, cells=slice(first, stop)),
+                one.rate(rows=one.end_s > 10, cells=slice(first, stop)),
             ]
 
 

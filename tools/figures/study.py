@@ -47,8 +47,8 @@ class Run:
         threshold = self.threshold() if threshold is None else threshold
         return float(np.mean(self.score[self.label == TARGET] > threshold))
 
-    def threshold(self):
-        return np.quantile(self.score[self.label == CLUTTER], 0.99)
+    def threshold(self, pfa=1e-2):
+        return np.quantile(self.score[self.label == CLUTTER], 1 - pfa)
 
     @classmethod
     def join(cls, runs):
@@ -60,10 +60,23 @@ class Run:
         )
 
 
+def decide(model, layout, blocks, **options):
+    detector = Detector(layout, model, tracking=False, **options)
+    return Decisions.join([detector.push(block) for block in blocks])
+
+
+def confirmed(reports):
+    """The confirmed reports of each track."""
+    tracks = {}
+    for report in reports:
+        if report.state == "confirmed":
+            tracks.setdefault(report.id, []).append(report)
+    return list(tracks.values())
+
+
 def run(model, layout, blocks, truth, observation=0.512, pol=None):
     """The detector's output on arrays of samples."""
-    detector = Detector(layout, model, observation=observation, pol=pol, tracking=False)
-    decided = Decisions.join([detector.push(samples) for samples in blocks])
+    decided = decide(model, layout, blocks, observation=observation, pol=pol)
     label = truth.labels(decided.end_pulse, layout.pulses(observation), layout.cells)
     return Run(decided.score, decided.rarity, label, decided.end_pulse / layout.prf_hz)
 

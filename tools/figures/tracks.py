@@ -1,117 +1,149 @@
-"""Measures the tracker's figures in docs/tracks.md.
+"""How soon a target is confirmed, and how often the sea is."""
 
-python -m tools.figures.tracks [--model NAME] [--hours H] [--targets N] [RECORDING...]
-"""
+from copy import deepcopy
+from dataclasses import replace
+from functools import cache
+from itertools import product
 
-from collections.abc import Iterator
-from pathlib import Path
-
-import click
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from streamdet import Detector, Layout
-from streamdet.logs import configure_logs
-from streamdet.recordings import Recording, open_recording
-from streamdet.recordings.simulator import Sea, Target, simulate
-from streamdet.tracking.track import Track
+from streamdet import Decisions
+from streamdet.recordings import open_recording
+from streamdet.recordings.simulator import Sea, Target, Vessel, simulate
+from streamdet.tracking.tracker import Tracker
+from tools.figures.study import HH, SEED, confirmed, decide, unseen_sea
+from tools.figures.survey import FALSE_TRACKS, survey
 
-SEA_S = 120.0
-TARGET_S = 30.0
-POLS = (("HH",), ("VV",), ("HH", "VV"), ("HH", "HV", "VH", "VV"))
-
-
-def layout_of(number: int) -> Layout:
-    return Layout(1000.0, 14, POLS[number % len(POLS)], 2574.0, 15.0, 9.39e9)
-
-
-def empty_seas(hours: float, seed: int) -> Iterator[Recording]:
-    rng = np.random.default_rng([seed, 0])
-    for number in range(round(hours * 3600 / SEA_S)):
-        yield simulate(Sea.random(rng), [], layout_of(number), SEA_S, int(rng.integers(2**31)))
+LEVELS_DB = (24, 12, 6, 0, -6, -12, -15, -18)
+STARTS_S = (0, 22, 44, 66, 88, 110)  # into the sphere's record
+APPEARS_S, WAITED_S, SETTLING_S = 20, 30, 1200
+CFAR_FALSE_TRACKS = 0.2  # in an hour of one cell: about the tracker's in a stare's opening
 
 
-def seas_with_a_target(count: int, scr_db: float, seed: int) -> Iterator[Recording]:
-    rng = np.random.default_rng([seed, 1])
-    for number in range(count):
-        layout = layout_of(number)
-        target = Target.random(rng, layout, scr_db, seconds=TARGET_S)
-        yield simulate(Sea.random(rng), [target], layout, TARGET_S, int(rng.integers(2**31)))
+def false_tracks(study):
+    seas = survey(study)
+    hours = sum(sea.hours for sea in seas)
+    yield [
+        "Setting, an hour",
+        "Cell-hours",
+        "Due",
+        "Confirmed",
+        "Over the setting",
+        "In a stare's first minute",
+    ]
+    for setting in FALSE_TRACKS:
+        times_s = np.concatenate([sea.false_s[setting] for sea in seas])
+        cell_hours, due = round(sum(sea.hours * sea.cells for sea in seas)), setting * hours
+        yield [
+            f"{setting:g}",
+            cell_hours,
+            round(due),
+            len(times_s),
+            len(times_s) / due,
+            int(np.sum(times_s < 60)),
+        ]
 
 
-def alarms(recording: Recording, model: str) -> tuple[list[list[Track]], int, int]:
-    """Each confirmed track's reports, and the first and last pulse that were decided."""
-    detector = Detector(recording.layout, model)
-    tracks: dict[int, list[Track]] = {}
-    decided = []
-    for block in recording.blocks():
-        decided += detector.push(block).end_pulse.tolist()
-        for track in detector.take_tracks():
-            if track.was_confirmed:
-                tracks.setdefault(track.id, []).append(track)
-    return list(tracks.values()), decided[0], decided[-1]
+@cache
+def _unit_power(path):
+    samples = open_recording(path).read()[:, :1]
+    return (samples - samples.mean(axis=0)) / samples.std(axis=0)
 
 
-def report_file(path: Path, model: str) -> None:
-    recording = open_recording(path)
-    tracks, first, _ = alarms(recording, model)
-    print(f"{path.name}: {len(tracks)} confirmed")
-    for reports in tracks:
-        start_s, end_s = ((reports[i].end_pulse - first) / recording.layout.prf_hz for i in (0, -1))
-        cells = sorted({track.cell for track in reports})
-        until = f"until {end_s:.1f} s" if reports[-1].state == "ended" else "to the end"
-        print(f"  cells {cells}, from {start_s:.2f} s after the warm-up {until}")
+def sphere_scene(composites, clutter, level_db, start_s):
+    """The measured sphere appears in cell 7 of a clutter composite."""
+    pulses, first = 1000 * (APPEARS_S + WAITED_S), 1000 * APPEARS_S
+    scene = _unit_power(composites / f"{clutter}.cdf")[:pulses].copy()
+    sphere = np.roll(_unit_power(composites / "target40.cdf")[:, 0, 6], -1000 * start_s)
+    scene[first:, 0, 6] += 10 ** (level_db / 20) * sphere[first:pulses]
+    return scene
 
 
-def report_false_tracks(hours: float, seed: int, model: str) -> None:
-    counts, decided_h = [], 0.0
-    for recording in empty_seas(hours, seed):
-        tracks, first, last = alarms(recording, model)
-        counts.append(len(tracks))
-        decided_h += (last - first) / recording.layout.prf_hz / 3600
-    print(
-        f"{len(counts)} simulated seas, {decided_h:.2f} h of 14 cells: {sum(counts)} false tracks, "
-        f"in {np.count_nonzero(counts)} of the seas"
+def wait_s(tracks, offset_pulses=0):
+    waits = [
+        (t[0].end_pulse - offset_pulses) / 1000 - APPEARS_S
+        for t in tracks
+        if abs(t[0].index - 6) < 1.5
+    ]
+    return min((wait for wait in waits if wait >= 0), default=np.inf)
+
+
+@cache
+def _settled_tracker(model, path):
+    """A tracker that has watched that sea for SETTLING_S, and the pulse that it has reached."""
+    empty = decide(model, HH, [_unit_power(path)])
+    tracker, offset = Tracker(HH, 0.512), 0
+    while offset < 1000 * SETTLING_S:
+        tracker.update(replace(empty, end_pulse=empty.end_pulse + offset))
+        offset += int(empty.end_pulse[-1])
+    return tracker, offset
+
+
+def _settled_wait_s(decisions, tracker, offset):
+    later = replace(decisions, end_pulse=decisions.end_pulse + offset)
+    return wait_s(confirmed(deepcopy(tracker).update(later)), offset)
+
+
+def _three_of_five(decisions: Decisions):
+    """[look, cell]: the rarity that three of the last five separate windows reached."""
+    windows = sliding_window_view(decisions.rarity[::8], 5, axis=0)
+    return decisions.end_pulse[::8][4:], np.median(windows, axis=2)
+
+
+def _cfar_peaks(index):
+    """The most in each 20 s and 7 cells of an empty sea, and its cell-hours."""
+    blocks = simulate(unseen_sea(index), [], HH, 203, SEED + index).blocks()
+    rarity = _three_of_five(decide("cfar", HH, blocks))[1][:380]
+    return rarity.reshape(10, 38, 2, 7).max(axis=(1, 3)).ravel(), rarity.size * 0.512 / 3600
+
+
+def _waits(model, composites, clutter, level_db, start_s):
+    decisions = decide(model, HH, [sphere_scene(composites, clutter, level_db, start_s)])
+    return (
+        wait_s(confirmed(Tracker(HH, 0.512).update(decisions))),
+        _settled_wait_s(decisions, *_settled_tracker(model, composites / f"{clutter}.cdf")),
     )
 
 
-def report_targets(count: int, scr_db: float, seed: int, model: str) -> None:
-    counts, waits_s, errors_m = [], [], []
-    for recording in seas_with_a_target(count, scr_db, seed):
-        tracks, first, _ = alarms(recording, model)
-        path, layout = recording.truth.paths[0], recording.layout
-        ends = np.arange(first, recording.pulses, layout.hop_pulses)
-        inside = np.abs(path.cell_at(ends) - (layout.cells + 1) / 2) <= layout.cells / 2
-        counts.append(len(tracks))
-        if tracks:
-            waits_s.append((tracks[0][0].end_pulse - ends[inside][0]) / layout.prf_hz)
-        errors_m += [
-            abs(track.index + 1 - path.cell_at(track.end_pulse)) * layout.spacing_m
-            for reports in tracks
-            for track in reports
-            if track.unseen_s < 1
-        ]
-    none, one, more = np.bincount(np.minimum(counts, 2), minlength=3)
-    print(f"{count} simulated targets at {scr_db:g} dB: {one} one track, {none} none, {more} more")
-    if waits_s:
-        print(f"  median wait {np.median(waits_s):.1f} s, range error {np.median(errors_m):.1f} m")
+def _cfar_waits(rarities, *scene):
+    end_pulse, rarity = _three_of_five(decide("cfar", HH, [sphere_scene(*scene)]))
+    wait_s = end_pulse / 1000 - APPEARS_S
+    return [min(wait_s[(rarity[:, 6] > r) & (wait_s > 0)], default=np.inf) for r in rarities]
 
 
-@click.command(help=__doc__.splitlines()[0])
-@click.argument("recordings", nargs=-1, type=click.Path(exists=True, path_type=Path))
-@click.option("--model", default="default", show_default=True)
-@click.option("--hours", default=2.0, show_default=True, help="Of simulated seas with no target.")
-@click.option("--targets", default=40, show_default=True, help="Simulated targets, 30 s each.")
-@click.option("--scr-db", default=5.0, show_default=True, help="Their signal-to-clutter ratio.")
-@click.option("--seed", default=1, show_default=True, help="Seed 0 was used for tuning.")
-def main(recordings, model, hours, targets, scr_db, seed):
-    configure_logs()
-    for path in recordings:
-        report_file(path, model)
-    if hours:
-        report_false_tracks(hours, seed, model)
-    if targets:
-        report_targets(targets, scr_db, seed, model)
+def _rows(study, function, first, clutter, names):
+    cases = product([first], [study.composites], [clutter], LEVELS_DB, STARTS_S)
+    waits = np.reshape(study.each(function, *cases), (len(LEVELS_DB), len(STARTS_S), -1))
+    for name, medians in zip(names, np.median(waits, axis=1).T, strict=True):
+        yield [f"`{clutter}`", name, *(f"{s:.1f}" if s < np.inf else "-" for s in medians)]
 
 
-if __name__ == "__main__":
-    main()
+def time_to_confirm(study):
+    peaks, hours = zip(*study.each(_cfar_peaks, *product(range(24))), strict=True)
+    same_rate = np.sort(np.concatenate(peaks))[-round(CFAR_FALSE_TRACKS * sum(hours))]
+    yield ["Clutter", "Median wait, s", *(f"{level} dB" for level in LEVELS_DB)]
+    for clutter in ("clutter17", "clutter40"):
+        names = "20 s into a stare", "20 minutes into it"
+        yield from _rows(study, _waits, study.model, clutter, names)
+        empty = decide("cfar", HH, [_unit_power(study.composites / f"{clutter}.cdf")])
+        rarities = same_rate, _three_of_five(empty)[1].max()
+        names = "`cfar`, same rate", "`cfar`, hindsight"
+        yield from _rows(study, _cfar_waits, rarities, clutter, names)
+
+
+def _kayak_found(model, sidelobes, gap_m, seed):
+    layout = replace(HH, cells=44)
+    kayak = Target(offset_m=330 - gap_m, scr_db=0, spill_m=15)
+    echoes = [kayak, Vessel(330, 200, 40, sidelobes=sidelobes)]
+    blocks = simulate(Sea().unclipped(), echoes, layout, 22, SEED + seed).blocks()
+    tracks = confirmed(Tracker(layout, 0.512).update(decide(model, layout, blocks)))
+    return any(abs(15 * track[0].index - kayak.offset_m) < 12 for track in tracks)
+
+
+def beside_a_ship(study, gaps_m=(15, 30, 45, 75, 150), seeds=5):
+    """A 0 dB kayak off the bow of an anchored ship of 200 m and 40 dB."""
+    yield [f"Confirmed within 20 s, of {seeds}", *(f"{gap_m} m" for gap_m in gaps_m)]
+    for sidelobes, name in (("hamming", "Hamming window"), ("none", "No window")):
+        found = study.each(_kayak_found, *product([study.model], [sidelobes], gaps_m, range(seeds)))
+        yield [name, *np.reshape(found, (-1, seeds)).sum(axis=1).tolist()]
