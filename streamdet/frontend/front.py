@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from streamdet.frontend.correction import Correction
+from streamdet.frontend.gain import GainWatch
 from streamdet.frontend.hops import Hop, HopCutter
 from streamdet.frontend.references import References
 from streamdet.frontend.repair import Repair
 from streamdet.frontend.ring import Ring
-from streamdet.frontend.spectrum import DopplerSpectrum
+from streamdet.frontend.spectrum import WINDOW_HOPS, DopplerSpectrum
 from streamdet.frontend.tiles import Tiles
 from streamdet.pulses import Block, Layout
 
@@ -53,6 +54,10 @@ class FrontEnd:
         self.run_hops += 1
         self.run_hops *= self._live
         self.spectrum.advance(self.ring, self.run_hops)
+        if not self.references.alone and self._gain.stepped(
+            self.spectrum, self.usable(WINDOW_HOPS)
+        ):
+            self._start_learning()
 
     def follow(self, blocks: Iterable[Block]) -> Iterator[None]:
         """Advance through a whole stream, and turn once after each hop."""
@@ -67,6 +72,7 @@ class FrontEnd:
         return (self.run_hops >= span_hops) & (self.spectrum.learned_hops >= MIN_LEARNED_HOPS)
 
     def _start_learning(self) -> None:
+        self._gain = GainWatch()
         self.spectrum = DopplerSpectrum(self.layout, self.references, self.tiles)
         self._correction = Correction(
             self.layout.cells, len(self.layout.pols), self.layout.hop_pulses, self.references

@@ -71,8 +71,8 @@ def test_fine_cells_get_a_wider_halo():
 
 def test_gaps_and_a_glance_of_the_antenna_give_the_same_tracks():
     blocks = [
-        replace(block, azimuth_deg=np.full(500, 40.0 if at == 18 else 10.0, np.float32))
-        for at, block in enumerate(crossing(16).blocks(500))
+        replace(block, azimuth_deg=np.full(500, 40.0 if at == 28 else 10.0, np.float32))
+        for at, block in enumerate(crossing(27).blocks(500))
         if at != 8
     ]
     tracks = assert_as_one_process(blocks, 2, model="cfar", pfa=1e-2)

@@ -168,3 +168,13 @@ def test_a_stream_whose_scale_changes_beyond_measure_is_learned_again():
     x[6000:] *= np.float32(1e-25)
     decisions = Detector(NARROW).push(x)
     assert decisions.detected[decisions.end_pulse > 10_000, 6].mean() > 0.5
+
+
+@pytest.mark.parametrize("gain", [0.1, 10])
+def test_a_step_in_the_gain_is_learned_at_once(gain):
+    x = simulate(SEA, [swimmer(7)], NARROW, 22).read()
+    x[12_000:] *= np.float32(gain)
+    decisions = Detector(NARROW, pfa=1e-2).push(x)
+    after = decisions.detected[decisions.end_pulse > 14_500]
+    assert after[:, 6].mean() > 0.6
+    assert after[:, np.r_[:4, 9:14]].mean() < 0.03
