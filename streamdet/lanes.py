@@ -8,8 +8,10 @@ it compiles for any processor: to one AVX register, or to two of SSE or NEON. La
 Indices are never checked and never wrap around, and the last axis must be contiguous.
 """
 
+import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,6 +24,8 @@ LANES = 8
 Lanes = np.ndarray
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_INTEGERS = ir.VectorType(ir.IntType(32), LANES)
+_ROOT_HALF_BITS, _MANTISSA_BITS = 0x3F3504F3, 23
 _FUSE = ("contract",)  # lets a multiply and an add become one instruction
 
 
@@ -35,7 +39,7 @@ def store(array: np.ndarray, index: tuple[int, ...], values: Lanes) -> None:
     array[index[:-1]][index[-1] : index[-1] + LANES] = values
 
 
-def splat(value: float) -> Lanes:
+def splat(value: float | np.floating) -> Lanes:
     """One value in every lane."""
     return np.full(LANES, value, np.float32)
 
@@ -48,6 +52,36 @@ def root(values: Lanes) -> Lanes:
 def if_greater(left: Lanes, right: Lanes, then: Lanes, otherwise: Lanes) -> Lanes:
     """`then` in the lanes where left > right, and `otherwise` in the rest."""
     return np.where(left > right, then, otherwise)
+
+
+def greater(left: Lanes, right: Lanes) -> Lanes:
+    """The greater of the two in each lane."""
+    return np.maximum(left, right)
+
+
+def lesser(left: Lanes, right: Lanes) -> Lanes:
+    """The lesser of the two in each lane."""
+    return np.minimum(left, right)
+
+
+def any_greater(left: Lanes, right: Lanes) -> bool:
+    """Whether left > right in any lane."""
+    return bool((left > right).any())
+
+
+def highest(values: Lanes) -> float:
+    """The greatest lane."""
+    return values.max()
+
+
+def logarithm(values: Lanes) -> Lanes:
+    """The natural log of each lane, which must be finite and at least 1e-37."""
+    return np.log(values)
+
+
+def transposed(rows: tuple[Lanes, ...]) -> tuple[Lanes, ...]:
+    """The columns of eight rows."""
+    return tuple(np.array(rows).T)
 
 
 class _LanesType(types.Type):
@@ -73,6 +107,21 @@ type_callable(store)(lambda _: lambda array, index, x: types.void if _is_float32
 type_callable(splat)(lambda _: lambda value: _LANES)
 type_callable(root)(lambda _: lambda values: _LANES)
 type_callable(if_greater)(lambda _: lambda left, right, then, otherwise: _LANES)
+
+type_callable(greater)(lambda _: lambda left, right: _LANES)
+type_callable(lesser)(lambda _: lambda left, right: _LANES)
+type_callable(any_greater)(lambda _: lambda left, right: types.boolean)
+type_callable(highest)(lambda _: lambda values: types.float32)
+type_callable(logarithm)(lambda _: lambda values: _LANES)
+type_callable(transposed)(lambda _: lambda rows: types.UniTuple(_LANES, LANES))
+
+
+def _shuffle(builder: Any, left: Any, right: Any, picks: Iterable[int]) -> Any:
+    return builder.shuffle_vector(left, right, _INTEGERS(list(picks)))
+
+
+def _choose(builder: Any, comparison: str, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(comparison, left, right), left, right)
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -101,7 +150,7 @@ def _store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 def _splat(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     value = context.cast(builder, args[0], signature.args[0], types.float32)
     first = builder.insert_element(_VECTOR(ir.Undefined), value, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+    return _shuffle(builder, first, first, [0] * LANES)
 
 
 @lower_builtin(root, _LanesType)
@@ -114,6 +163,62 @@ def _root(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 @lower_builtin(if_greater, _LanesType, _LanesType, _LanesType, _LanesType)
 def _if_greater(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", args[0], args[1]), args[2], args[3])
+
+
+@lower_builtin(greater, _LanesType, _LanesType)
+def _greater(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return _choose(builder, ">", *args)
+
+
+@lower_builtin(lesser, _LanesType, _LanesType)
+def _lesser(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return _choose(builder, "<", *args)
+
+
+@lower_builtin(any_greater, _LanesType, _LanesType)
+def _any_greater(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    bits = builder.bitcast(builder.fcmp_ordered(">", *args), ir.IntType(LANES))
+    return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+
+@lower_builtin(highest, _LanesType)
+def _highest(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    (values,) = args
+    for apart in (4, 2, 1):
+        other = _shuffle(builder, values, values, (lane ^ apart for lane in range(LANES)))
+        values = _choose(builder, ">", values, other)
+    return builder.extract_element(values, ir.IntType(32)(0))
+
+
+@lower_builtin(logarithm, _LanesType)
+def _logarithm(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """x = 2^e m with m near 1, and ln m = 2 artanh((m - 1) / (m + 1)) by four terms."""
+    add, times = (partial(step, flags=_FUSE) for step in (builder.fadd, builder.fmul))
+    bits, shift = builder.bitcast(args[0], _INTEGERS), _INTEGERS(_MANTISSA_BITS)
+    exponent = builder.ashr(builder.sub(bits, _INTEGERS(_ROOT_HALF_BITS)), shift)
+    mantissa = builder.bitcast(builder.sub(bits, builder.shl(exponent, shift)), _VECTOR)
+    ratio = builder.fdiv(add(mantissa, _VECTOR(-1.0)), add(mantissa, _VECTOR(1.0)))
+    square, series = times(ratio, ratio), _VECTOR(2 / 7)
+    for power in (5, 3, 1):
+        series = add(times(series, square), _VECTOR(2 / power))
+    return add(times(builder.sitofp(exponent, _VECTOR), _VECTOR(math.log(2))), times(series, ratio))
+
+
+@lower_builtin(transposed, types.UniTuple)
+def _transposed(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """Interleave single values, then pairs, then halves: each is one AVX instruction."""
+    rows = cgutils.unpack_tuple(builder, args[0])
+    for apart, picks, second in (
+        (1, (0, 8, 1, 9, 4, 12, 5, 13), 2),
+        (2, (0, 1, 8, 9, 4, 5, 12, 13), 2),
+        (4, (0, 1, 2, 3, 8, 9, 10, 11), 4),
+    ):
+        for first in (row for row in range(LANES) if not row & apart):
+            pair = rows[first], rows[first + apart]
+            rows[first] = _shuffle(builder, *pair, picks)
+            rows[first + apart] = _shuffle(builder, *pair, (pick + second for pick in picks))
+    columns = [rows[at] for at in (0, 2, 1, 3, 4, 6, 5, 7)]
+    return context.make_tuple(builder, signature.return_type, columns)
 
 
 def _arithmetic(instruction: str, *operators: Callable[..., Any]) -> None:

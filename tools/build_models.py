@@ -10,7 +10,14 @@ from streamdet.errors import StreamdetError
 from streamdet.logs import configure_logs
 from streamdet.scorers.bundle import KINDS, SHIPPED
 from streamdet.training.train import train
-from tools.corpus import LAYOUTS, WIDE_LAYOUTS, calibration_corpus, corpus, record_names
+from tools.corpus import (
+    LAYOUTS,
+    WIDE_LAYOUTS,
+    calibration_corpus,
+    corpus,
+    hard_scenes,
+    record_names,
+)
 
 SCENES = {"default": 900, "cascade": 200, "graph": 500, "cfar": 2}
 
@@ -29,13 +36,14 @@ def main(name, out, scenes, seconds, held_out, effort, seed, leave_out, with_40)
     """Rebuild a shipped model. STREAMDET_TEST_DATA names the folder of measured cells."""
     configure_logs()
     choice = {"seed": seed, "leave_out": leave_out, "with_40": with_40}
-    layouts = WIDE_LAYOUTS if name == "default" else LAYOUTS
+    count, wide = scenes or SCENES[name], name == "default"
     with tempfile.TemporaryDirectory() as scratch:
         staged = Path(scratch, name)
         try:
             train(
                 name,
-                corpus(scenes or SCENES[name], seconds=seconds, layouts=layouts, **choice),
+                corpus(count, seconds=seconds, layouts=WIDE_LAYOUTS if wide else LAYOUTS, **choice)
+                + hard_scenes(wide * count // 6, seed=seed, seconds=seconds),
                 out or staged,
                 held_out=calibration_corpus(held_out, **choice),
                 seed=seed,

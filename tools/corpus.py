@@ -36,6 +36,7 @@ RECORDS = {
     "grimsby_calm": Record("as-found/19980226_214317_ANTSTEP.mat", 1.5),
     "dwell40": Record("cells/dwell40_hh_cell14.npy", 3, "ipix-40"),
 }
+_HARD_SEEDS = 10_000  # clear of the other scenes' and the figures'
 TRAINING_SHARE = 0.85  # of each record's length; the rest calibrates
 
 _QUAD = replace(IPIX_LAYOUT, pols=POLARIZATIONS)
@@ -101,6 +102,18 @@ def corpus(
     """`count` scenes to train on. Measured and simulated ones alternate."""
     names = record_names(leave_out, with_40)
     return _mixed(names, count, 2 * seed, seconds, (0.0, TRAINING_SHARE), True, layouts)
+
+
+def hard_scenes(count: int, *, seed: int = 0, seconds: float = 20.0) -> list[Scene]:
+    """Simulated seas with traffic, and swaths too short for references, a third of them empty."""
+    crowded = [replace(IPIX_LAYOUT, cells=36), replace(IPIX_LAYOUT, cells=28, pols=("HH", "VV"))]
+    short = [replace(IPIX_LAYOUT, cells=cells) for cells in (1, 1, 4)] + [replace(_QUAD, cells=1)]
+    seed, share = _HARD_SEEDS + 3 * seed, count // 5
+    return [
+        *simulated_scenes(2 * share, seed=seed, seconds=seconds, layouts=crowded, traffic=True),
+        *simulated_scenes(2 * share, seed=seed + 1, seconds=2 * seconds, layouts=short),
+        *simulated_scenes(share, seed=seed + 2, seconds=2 * seconds, layouts=short, targets=False),
+    ]
 
 
 def calibration_corpus(

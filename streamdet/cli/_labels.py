@@ -42,6 +42,7 @@ _label_options = bundle_of(
     ),
 )
 
+out_option = click.option("--out", required=True, type=_PATH, help="The bundle's new folder.")
 seed_option = click.option("--seed", default=0, show_default=True, type=click.IntRange(0, 2**31))
 effort_option = click.option(
     "--effort",

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from streamdet.cli._cluster import cluster_option, mapper
-from streamdet.cli._labels import effort_option, labelled_files, seed_option
+from streamdet.cli._labels import effort_option, labelled_files, out_option, seed_option
 from streamdet.cli._options import pol_option
 
 if TYPE_CHECKING:
@@ -14,15 +14,14 @@ if TYPE_CHECKING:
 
 
 @click.command("train")
-@click.option(
-    "--out", required=True, type=click.Path(path_type=Path), help="The bundle's new folder."
-)
+@out_option
 @click.option(
     "--recipe",
-    type=click.Choice(["cascade", "graph", "default", "cfar"]),
-    default="cascade",
+    type=click.Choice(["default", "cascade", "graph", "cfar"]),
+    default="default",
     show_default=True,
 )
+@click.option("--afresh", is_flag=True, help="Do not start default from the shipped weights.")
 @click.option(
     "--observation",
     default=0.512,
@@ -46,6 +45,7 @@ def command(
     files: "list[Labelled]",
     out: Path,
     recipe: str,
+    afresh: bool,
     observation: float,
     pol: tuple[str, ...] | None,
     simulated: int,
@@ -58,6 +58,7 @@ def command(
     IPIX dwells and simulated files carry their labels. For others give --target-cell, or
     --clutter-only to have simulated targets added. Use the result with --model FOLDER.
     """
+    from streamdet.scorers.bundle import load_bundle
     from streamdet.training.labelling import training_scenes
     from streamdet.training.scenes import simulated_scenes
     from streamdet.training.train import train
@@ -72,6 +73,7 @@ def command(
             recipe,
             scenes,
             out,
+            start=load_bundle(recipe) if recipe == "default" and not afresh else None,
             held_out=held_out,
             observation_s=observation,
             seed=seed,

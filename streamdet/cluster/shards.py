@@ -57,6 +57,7 @@ class Report:
     decisions: Decisions
     state: State
     turned: bool  # the antenna left its bearing, after these decisions
+    candidates_dropped: int = 0
 
 
 class ShardDetector:
@@ -70,9 +71,10 @@ class ShardDetector:
     def push(self, block: Block) -> Report:
         """A block must be shorter than the warm-up, so that no decision follows a turn in it."""
         detector, turns = self.detector, self.detector.turns
-        decisions = detector.push(block)
+        earlier, decisions = detector.candidates_dropped, detector.push(block)
+        dropped = int((detector.candidates_dropped - earlier)[self._own].sum())
         own = {name: getattr(decisions, name)[:, self._own].copy() for name in PER_CELL}
-        return Report(replace(decisions, **own), detector.state, detector.turns > turns)
+        return Report(replace(decisions, **own), detector.state, detector.turns > turns, dropped)
 
 
 def merge(reports: Sequence[tuple[Shard, Report]], tracker: Tracker) -> tuple[Report, list[Track]]:
@@ -90,7 +92,9 @@ def merge(reports: Sequence[tuple[Shard, Report]], tracker: Tracker) -> tuple[Re
     decisions = Decisions(end_pulse=end_pulse, azimuth_deg=azimuth_deg, **whole)
     turned = any(report.turned for _, report in reports)
     tracks = tracker.update(decisions, turned)
-    return Report(decisions, _overall({report.state for _, report in reports}), turned), tracks
+    state = _overall({report.state for _, report in reports})
+    dropped = sum(report.candidates_dropped for _, report in reports)
+    return Report(decisions, state, turned, dropped), tracks
 
 
 def _overall(states: set[State]) -> State:

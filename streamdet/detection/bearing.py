@@ -5,7 +5,7 @@ import numpy as np
 from streamdet.detection.decisions import Decisions
 from streamdet.detection.threshold import Threshold
 from streamdet.frontend.front import FrontEnd
-from streamdet.pulses import Layout, whole_hops
+from streamdet.pulses import Layout, any_pol, whole_hops
 from streamdet.scorers.bundle import Bundle
 from streamdet.scorers.calibration import calibrated_scores
 from streamdet.scorers.protocol import make_scorer
@@ -21,7 +21,9 @@ class Bearing:
         scores = calibrated_scores(bundle.manifest["calibration"], observation_s)
         self.scorer = make_scorer(bundle, layout, observation_s)
         self.front = FrontEnd(layout, self.scorer.history_pulses, threads)
-        self.threshold = Threshold(scores, self.front.references, whole_hops(observation_s))
+        self.threshold = Threshold(
+            scores, self.front.references, whole_hops(observation_s), self.scorer.habits
+        )
         self._settled_hops = whole_hops(observation_s) + WARM_UP_HOPS
         self._silent_score = np.float32(2 * scores[0] - scores[-1])  # far under any threshold
 
@@ -39,11 +41,13 @@ class Bearing:
         self, score: np.ndarray, usable: np.ndarray, pfa: float, azimuth_deg: float
     ) -> Decisions:
         """The latest hop's row. A cell that could not be scored is not live."""
-        live = np.isfinite(score)
+        live = np.isfinite(score) & any_pol(usable)
         score = np.where(live, score, self._silent_score)
         doppler_hz, strength_db = self.front.spectrum.strongest_line(usable)
         echo = self.front.references.occupied & (strength_db >= ECHO_DB)
-        threshold, rarity = self.threshold.apply(score, live, echo, pfa)
+        threshold, rarity = self.threshold.apply(
+            score, live, echo, self.front.spectrum.peak_level, pfa
+        )
         return Decisions(
             end_pulse=np.array([self.front.end_pulse]),
             azimuth_deg=np.array([azimuth_deg]),

@@ -58,6 +58,7 @@ class Detector:
         self._cutter, self._timer = HopCutter(used), StageTimer()
         self._new_bearing = partial(Bearing, self.bundle, used, self.observation_s, threads)
         self._bearing = self._new_bearing()
+        self._dropped = np.zeros(layout.cells, np.int64)  # at earlier bearings
         self._antenna = Antenna(layout, self._bearing.scorer.span_hops)
         tracker = Tracker(layout, self.observation_s, zones, false_tracks_per_hour)
         self._tracker = tracker if tracking else None
@@ -91,7 +92,7 @@ class Detector:
                 continue
             with timer("model"):
                 usable = bearing.usable()
-                score = bearing.scorer.score(bearing.front, usable, usable.max(axis=1), timer)
+                score = bearing.scorer.score(bearing.front, usable, timer)
             with timer("threshold"):
                 rows.append(bearing.decide(score, usable, self.pfa, self._antenna.azimuth_deg))
             if self._tracker is not None:
@@ -156,7 +157,14 @@ class Detector:
     @property
     def halo_cells(self) -> int:
         """How many cells on each side a range shard needs, to decide as the whole would."""
-        return 2 * self._bearing.front.references.echo_cells + self._bearing.threshold.halo_cells
+        bearing = self._bearing
+        own = bearing.scorer.halo_cells + bearing.threshold.halo_cells
+        return 2 * bearing.front.references.echo_cells + own
+
+    @property
+    def candidates_dropped(self) -> np.ndarray:
+        """int64 [cell]: how often each kept the screen's score, being over the budget."""
+        return self._dropped + self._bearing.scorer.dropped
 
     def spectrum_db(self, cell_index: int) -> np.ndarray:
         """A cell's latest Doppler spectrum from -PRF/2 up, in its first live polarization."""
@@ -172,7 +180,7 @@ class Detector:
 
     def _leave_bearing(self) -> None:
         if self._bearing.front.hops:
-            self._bearing = self._new_bearing()
+            self._dropped, self._bearing = self.candidates_dropped, self._new_bearing()
             self.turns += 1
             self._end_tracks()
 

@@ -8,7 +8,7 @@ from streamdet.jit import kernel
 MOST_RARITY = 4.5  # no hop counts for more, so that no spike is enough
 DRIFT = 1.1  # clutter's mean rarity is 0.43
 OVER_USUAL = 0.45
-TARGET_SUM = 110.0
+TARGET_SUM, USUAL_EPISODE_HOPS = 110.0, 20
 MOST_SUM = 1.5  # of TARGET_SUM: how long a cell stays suspect through a fade
 USUAL_HOPS = 64
 TRAIL_SUM, TRAIL_GUARDS = 0.2, 3  # of TARGET_SUM; and how far a trail reaches
@@ -21,13 +21,13 @@ class Persistence:
     """Sums each cell's rarity r as s = max(0, s + min(r, MOST_RARITY) - drift).
 
     The drift is DRIFT, or more where the reference cells are high too, so a change that the cells
-    share makes no targets.
+    share makes no targets. `episode_hops` is how long a wave can hold the score up.
     """
 
-    def __init__(self, references: References, observation_hops: int) -> None:
+    def __init__(self, references: References, episode_hops: int) -> None:
         cells = len(references.table)
         self._references = references
-        self._limit = TARGET_SUM * max(1.0, (12 + observation_hops) / 20)
+        self._limit = TARGET_SUM * max(1.0, episode_hops / USUAL_EPISODE_HOPS)
         self._sums = np.zeros(cells)
         self._target = np.zeros(cells, bool)
         self._mean = np.zeros((cells, 1, 1), np.float32)

@@ -16,6 +16,7 @@ LEVEL_HOPS, DEVIATION_HOPS = 256.0, 400.0
 LEVEL_CLIP, DEVIATION_CLIP = 3.0, 6.0  # in deviations: the most that one score can pull
 DEVIATION_PRIOR, ALONE_PRIOR = 3.0, 30.0  # decisions that the calibration counts for
 LIT_DEVIATIONS = 3.0
+ALIKE_NEPERS = 1.8  # a cell whose clutter is this much stronger or weaker counts half
 
 EDGES = np.array([0.0, 0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 4.0, 5.0, 7.0])  # of the bands
 BANDS = len(EDGES) - 1
@@ -53,6 +54,7 @@ class SeaScores:
             np.full(cells, high - level),
             np.tile(EDGES, (cells, 1)),
         )
+        self.pooled_cells = min(cells, POOLED_CELLS)
         self.halo_cells = POOLED_CELLS * step // 2 + self._plateau_cells
 
     def read(self, score: np.ndarray, set_rarity: float) -> tuple[np.ndarray, np.ndarray]:
@@ -71,21 +73,26 @@ class SeaScores:
         weight, deviation = 1 / min(self._hops, LEVEL_HOPS), self._fit[2]
         follow_level(score, sea_like, self._usual_level, deviation, weight, self._own_level)
 
-    def fit(self, learned: np.ndarray, pending: np.ndarray, trust: float, live: np.ndarray) -> None:
-        """Fit each cell to the learned counts around it, and `trust` times the pending ones."""
-        references, (_, level, deviation, tail) = self._references, self._fit
+    def fit(
+        self, counts: tuple[np.ndarray, np.ndarray], trust: float, live: np.ndarray, sea: np.ndarray
+    ) -> None:
+        """Fit each cell to the learned counts around it, and `trust` times the pending ones.
+
+        `sea` [cell] is the log of the clutter's power.
+        """
+        (learned, pending), (_, level, deviation, tail) = counts, self._fit
+        references = self._references
         if not references.alone:
             references.median(self._own_level, live[:, None], out=self._usual_level)
             open_range(self._own_level.ravel(), self._plateau_cells, level)
         if trust:  # but not a cell that has been far up from the first, as a target would be
             far = pending[:, SQUARES] > pending[:, COUNT] * (LIT_DEVIATIONS * self._prior[0]) ** 2
             pending = np.where((far & (learned[:, COUNT] == 0))[:, None], 0.0, pending)
-        pooled = pool_counts(learned, pending, trust, self._pool, references.guard_cells)
+        pooled = pool_counts(learned, pending, trust, self._pool, references.guard_cells, sea)
         fit_counts(pooled, self._prior, TAIL_PRIOR * self._inertia, deviation, tail)
 
     def forget(self, learned: np.ndarray, hops: int) -> None:
-        pooled_cells = min(len(learned), POOLED_CELLS)
-        forget_counts(learned, self._fit[3], pooled_cells, hops / self._inertia)
+        forget_counts(learned, self._fit[3], self.pooled_cells, hops / self._inertia)
 
 
 Fit = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
@@ -158,17 +165,28 @@ def open_range(level: np.ndarray, width: int, out: np.ndarray) -> None:
 
 @kernel
 def pool_counts(
-    learned: np.ndarray, pending: np.ndarray, trust: float, pool: np.ndarray, guard: int
+    learned: np.ndarray,
+    pending: np.ndarray,
+    trust: float,
+    pool: np.ndarray,
+    guard: int,
+    sea: np.ndarray,
 ) -> np.ndarray:
-    """Sum `learned` over pool[c], c's by OWN_SHARE, and `trust` of `pending` beyond its guards."""
+    """Sum `learned` over pool[c], c's by OWN_SHARE, and `trust` of `pending` beyond its guards.
+
+    A cell whose `sea` differs by d counts 1 / (1 + (d / ALIKE_NEPERS)^4).
+    """
     total = np.zeros((len(pool), COUNTS))
     for cell in range(len(pool)):
         for other in pool[cell]:
             if other != NO_CELL:
-                share = trust if abs(other - cell) > guard else 0.0
-                own = OWN_SHARE if other == cell else 1.0
+                alike = 1 / (1 + ((sea[other] - sea[cell]) / ALIKE_NEPERS) ** 4)
+                share = OWN_SHARE if other == cell else alike
                 for at in range(COUNTS):
-                    total[cell, at] += own * learned[other, at] + share * pending[other, at]
+                    total[cell, at] += share * learned[other, at]
+                if trust and abs(other - cell) > guard:
+                    for at in range(COUNTS):
+                        total[cell, at] += trust * alike * pending[other, at]
     return total
 
 

@@ -1,5 +1,7 @@
 """The threshold of every model: it learns only from what has turned out to be sea."""
 
+import math
+
 import numpy as np
 
 from streamdet.detection.persistence import SEA, TARGET, TRAIL_GUARDS, UNDECIDED, Persistence
@@ -7,12 +9,13 @@ from streamdet.detection.sea_scores import COUNTS, SeaScores
 from streamdet.frontend.references import References
 from streamdet.jit import kernel
 from streamdet.pulses import HOP_S
-from streamdet.scorers.calibration import RARITIES, piecewise_linear
+from streamdet.scorers.calibration import RARITIES, Habits, piecewise_linear
 
 FIT_HOPS = 4
 YOUNG_HOPS = 100  # at first the sea's highest scores are all pending, so those count too
 TARGET_RARITY = 3.0  # under this, even a target's cell shows the sea's level
-ALONE_RISE = 0.5  # decades over the calibration, where no other cell can vouch for the sea
+RISE_DECISIONS = 10_000  # of the cells around: each so many let the threshold rise a decade more
+BOUND_RARITY = 2.5  # on the calibration: under it, the rise is not bounded
 REALISED_HOPS = 60 / HOP_S
 REALISED_DUE = 5.0  # false alarms, before their rate means anything
 TESTS, CROSSINGS = COUNTS, COUNTS + 1
@@ -24,11 +27,14 @@ class Threshold:
     Nothing that is learned depends on `pfa`, which only picks a height.
     """
 
-    def __init__(self, scores: np.ndarray, references: References, observation_hops: int) -> None:
+    def __init__(
+        self, scores: np.ndarray, references: References, observation_hops: int, habits: Habits
+    ) -> None:
         self._scores, self._alone = scores, references.alone
-        self._persistence = Persistence(references, observation_hops)
+        self._persistence = Persistence(references, observation_hops + habits.wave_hops)
         self._sea = SeaScores(scores, references, observation_hops)
         self._pending, self._learned = np.zeros((2, len(references.table), COUNTS + 2))
+        self._first_rise = Habits.first_rise if self._alone else habits.first_rise
         self._hops, self._pfa = 0, 1.0
         self.halo_cells = self._sea.halo_cells + TRAIL_GUARDS * references.guard_cells
 
@@ -39,21 +45,26 @@ class Threshold:
         return float(crossings / tests) if known else None
 
     def apply(
-        self, score: np.ndarray, live: np.ndarray, echo: np.ndarray, pfa: float
+        self, score: np.ndarray, live: np.ndarray, echo: np.ndarray, sea: np.ndarray, pfa: float
     ) -> tuple[np.ndarray, np.ndarray]:
         """The threshold for `pfa` and each score's rarity, both [cell]; then learn from them.
 
-        `echo` marks the cells that plainly hold one now, whatever the model makes of it.
+        `echo` marks the cells that plainly hold one now, whatever the model makes of it. `sea`
+        is the log of each cell's clutter power, by which unlike seas are kept apart.
         """
         if pfa != self._pfa:
             self._pfa, self._pending[:, TESTS:], self._learned[:, TESTS:] = pfa, 0, 0
-        threshold, rarity = self._sea.read(score, -np.log10(pfa))
+        set_rarity = -math.log10(pfa)
+        threshold, rarity = self._sea.read(score, set_rarity)
         judged = rarity
         if self._alone:
             judged = np.array([piecewise_linear(s, self._scores, RARITIES) for s in score], "f4")
-            highest = piecewise_linear(ALONE_RISE - np.log10(pfa), RARITIES, self._scores)
-            np.minimum(threshold, highest, out=threshold)
-            np.maximum(rarity, judged - ALONE_RISE, out=rarity)
+        rise = (
+            self._first_rise
+            + (not self._alone) * self._sea.pooled_cells * self._hops / RISE_DECISIONS
+        )
+        least = 0.0 if self._alone else BOUND_RARITY
+        bound_rise(score, self._scores, (set_rarity, rise, least), threshold, rarity)
         self._sea.count(score, live, self._pending)
         verdict = self._persistence.judge(judged, live, echo)
         self._sea.follow_level(
@@ -62,15 +73,36 @@ class Threshold:
         settle(verdict, live, score > threshold, self._pending, self._learned)
         self._hops += 1
         if self._hops % FIT_HOPS == 0 or self._hops < FIT_HOPS:
-            self._refit(live)
+            self._refit(live, sea)
         return threshold, rarity
 
-    def _refit(self, live: np.ndarray) -> None:
+    def _refit(self, live: np.ndarray, sea: np.ndarray) -> None:
         trust = 0.0 if self._alone else max(0.0, 1 - self._hops / YOUNG_HOPS)
-        self._sea.fit(self._learned, self._pending, trust, live)
+        self._sea.fit((self._learned, self._pending), trust, live, sea)
         self._sea.forget(self._learned, FIT_HOPS)
         realised_hops = max(REALISED_HOPS, 4 * REALISED_DUE / (self._pfa * len(live)))
         self._learned[:, TESTS:] *= 1 - FIT_HOPS / realised_hops
+
+
+@kernel
+def bound_rise(
+    score: np.ndarray,
+    scores: np.ndarray,
+    rarities: tuple[float, float, float],
+    threshold: np.ndarray,
+    rarity: np.ndarray,
+) -> None:
+    """From `least` up, a rarity is at most `rise` under what the calibration `scores` gives.
+
+    One wave can be most of what a young threshold has seen, and would lift it over every target.
+    """
+    set_rarity, rise, least = rarities
+    bound = piecewise_linear(max(set_rarity + rise, least), RARITIES, scores)
+    lowest = piecewise_linear(max(rise, least), RARITIES, scores)
+    for cell in range(len(score)):
+        threshold[cell] = min(threshold[cell], bound)
+        if score[cell] > lowest:
+            rarity[cell] = max(rarity[cell], piecewise_linear(score[cell], scores, RARITIES) - rise)
 
 
 @kernel

@@ -1,9 +1,12 @@
-"""Log power spectra of the latest pulses, through a set of tapers."""
+"""Power spectra of many channels' latest pulses, through a set of tapers."""
+
+from collections.abc import Sequence
 
 import numpy as np
-from scipy import fft
 
+from streamdet.frontend.fourier import POINT, Plan, get, plan_transform, put, put_turned, transform
 from streamdet.jit import kernel
+from streamdet.lanes import LANES, Lanes, greater, load, logarithm, splat, store, transposed
 
 TINY_POWER = np.float32(1e-36)
 
@@ -14,32 +17,98 @@ def hann(pulses: int) -> np.ndarray:
     return taper / np.sqrt(np.sum(taper**2))
 
 
-def periodograms(store: np.ndarray, start: int, tapers: np.ndarray, bins: int) -> np.ndarray:
-    """|DFT(taper x)|^2 in FFT order: float32 [cell, pol, taper, bins].
+class Periodograms:
+    """|DFT(taper x)|^2 in FFT order, or its log, for each of tapers [n, pulse].
 
-    x is store[cell, pol, start:], and tapers is complex64 [taper, pulse].
+    Taper n starts `delays[n]` pulses in. Successive tapers with the same number in `groups` give
+    one spectrum, which holds their greatest in each run of `merged` bins.
     """
-    work = np.empty((*store.shape[:2], len(tapers), bins), np.complex64)
-    _taper(store, start, tapers, work)
-    power = np.empty(work.shape, np.float32)
-    _power(fft.fft(work, overwrite_x=True).reshape(-1), power.reshape(-1))
-    return power
+
+    def __init__(
+        self,
+        tapers: np.ndarray,
+        bins: int,
+        *,
+        delays: Sequence[int] | None = None,
+        groups: Sequence[int] | None = None,
+        merged: int = 1,
+        log: bool = True,
+    ) -> None:
+        count, pulses = tapers.shape
+        delays, groups = delays or [0] * count, groups or range(count)
+        parts = np.stack([tapers.real, tapers.imag], axis=2).astype(np.float32)
+        self._windows = parts, np.array(delays), np.array([*groups, -1]), log
+        self._plan = plan_transform(bins)
+        self.pulses, self.shape = max(delays) + pulses, (groups[-1] + 1, bins // merged)
+
+    def __call__(self, store: np.ndarray, start: int, out: np.ndarray | None = None) -> np.ndarray:
+        """float32 [cell, pol, spectrum, bin], from the contiguous store[cell, pol, start:]."""
+        channels = store.shape[:2]
+        out = np.empty((*channels, *self.shape), np.float32) if out is None else out
+        samples = store.view(np.float32).reshape(-1, 2 * store.shape[2])
+        periodograms(samples, start, self._windows, self._plan, out.reshape(-1, *self.shape))
+        return out
 
 
 @kernel
-def _taper(store: np.ndarray, start: int, tapers: np.ndarray, out: np.ndarray) -> None:
-    pulses = tapers.shape[1]
-    for cell in range(store.shape[0]):
-        for pol in range(store.shape[1]):
-            x = store[cell, pol, start : start + pulses]
-            for index in range(len(tapers)):
-                taper, row = tapers[index], out[cell, pol, index]
-                for n in range(pulses):
-                    row[n] = x[n] * taper[n]
-                row[pulses:] = 0
+def periodograms(
+    samples: np.ndarray,
+    start: int,
+    windows: tuple[np.ndarray, np.ndarray, np.ndarray, bool],
+    plan: Plan,
+    out: np.ndarray,
+) -> None:
+    """samples [channel, 2 pulse] -> out [channel, spectrum, bin], eight channels at a time."""
+    (tapers, delays, groups, log), place = windows, plan[2]
+    pulses, bins = tapers.shape[1], out.shape[2]
+    merged = len(place) // bins
+    span = np.empty(POINT * (delays.max() + pulses), np.float32)
+    x, best = np.empty(POINT * len(place), np.float32), np.empty(LANES * bins, np.float32)
+    for first in range(0, len(samples), LANES):
+        _gather(samples, first, 2 * start, span)
+        for n in range(len(tapers)):
+            for pulse in range(pulses):
+                real, imag = get(span, POINT * (delays[n] + pulse))
+                cos, sin = splat(tapers[n, pulse, 0]), splat(tapers[n, pulse, 1])
+                put_turned(x, POINT * pulse, real, imag, cos, sin)
+            for pulse in range(pulses, len(place)):
+                put(x, POINT * pulse, splat(0), splat(0))
+            transform(x, plan)
+            for k in range(bins):
+                most = load(best, (LANES * k,)) if groups[n] == groups[n - 1] else splat(TINY_POWER)
+                for bin_ in range(merged * k, merged * (k + 1)):
+                    real, imag = get(x, place[np.uint64(bin_)])
+                    most = greater(real * real + imag * imag, most)
+                store(best, (LANES * k,), most)
+            if groups[n] != groups[n + 1]:
+                for at in range(0, len(best) * log, LANES):
+                    store(best, (at,), logarithm(load(best, (at,))))
+                _scatter(best, first, groups[n], out)
 
 
 @kernel
-def _power(spectrum: np.ndarray, out: np.ndarray) -> None:
-    for k in range(len(out)):
-        out[k] = spectrum[k].real ** 2 + spectrum[k].imag ** 2 + TINY_POWER
+def _gather(samples: np.ndarray, first: int, start: int, span: np.ndarray) -> None:
+    """span[v, lane] = samples[first + lane, start + v]. Lanes past the last channel repeat it."""
+    values, last = len(span) // LANES, len(samples) - 1
+    for block in range(0, values, LANES):
+        at = min(block, values - LANES)
+
+        def row(lane: int, at: int) -> Lanes:
+            return load(samples, (min(first + lane, last), start + at))
+
+        low = row(0, at), row(1, at), row(2, at), row(3, at)
+        columns = transposed((*low, row(4, at), row(5, at), row(6, at), row(7, at)))
+        for index in range(LANES):
+            store(span, (LANES * (at + index),), columns[index])
+
+
+@kernel
+def _scatter(best: np.ndarray, first: int, spectrum: int, out: np.ndarray) -> None:
+    """out[first + lane, spectrum, k] = best[k, lane]."""
+    bins, last = out.shape[2], len(out) - 1
+    for block in range(0, bins, LANES):
+        k = min(block, bins - LANES)
+        low = (*get(best, LANES * k), *get(best, LANES * (k + 2)))
+        rows = transposed((*low, *get(best, LANES * (k + 4)), *get(best, LANES * (k + 6))))
+        for lane in range(LANES):
+            store(out, (min(first + lane, last), spectrum, k), rows[lane])

@@ -62,6 +62,12 @@ class References:
         """bool [cell, n, pol]: which entries of `table` are among these channels [cell, pol]."""
         return channels[self.table] & (self.table != NO_CELL)[..., None]
 
+    def lacking(self, channels: np.ndarray) -> np.ndarray:
+        """bool [cell, pol]: where none of `table` is among these channels."""
+        if channels.all() and self.table[:, 0].min() != NO_CELL:
+            return ~channels
+        return ~self.valid(channels).max(axis=1)
+
     def median(
         self,
         values: np.ndarray,

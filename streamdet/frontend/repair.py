@@ -16,7 +16,9 @@ BURST_OVER_EDGES = 6.0
 BURST_SHARE = 8  # a burst lasts at most a hop over this
 ZEROS_LOG_CHANCE = -12.0
 
-CENTRE_I, CENTRE_Q, POWER = range(3)  # what each channel remembers of its last hop
+CLIPPED_HOPS, WITNESS_CELLS = 16, 35  # how long an echo may stay on the ADC's rails, and how far
+
+CENTRE_I, CENTRE_Q, POWER, TIED = range(4)  # what each channel remembers of its last hop
 
 
 class Repair:
@@ -29,7 +31,7 @@ class Repair:
     def __init__(self, cells: int, pols: int, tiles: Tiles) -> None:
         self.scale = 1.0
         self._tiles = tiles
-        self._last = np.zeros((cells, pols, 3))
+        self._last = np.zeros((cells, pols, 4))
 
     def fit_scale(self, raw: np.ndarray) -> bool:
         """Choose the scale from a hop [pulse, pol, cell]. True if that changes it."""
@@ -44,7 +46,7 @@ class Repair:
 
     def apply(self, raw: np.ndarray, out: np.ndarray, live: np.ndarray) -> None:
         """raw [pulse, pol, cell] -> out [cell, pol, pulse] and live [cell, pol]."""
-        self._tiles.each(
+        self._tiles.each_strip(
             lambda at: repair(raw, at.start, self.scale, self._last[at], out[at], live[at])
         )
 
@@ -64,8 +66,11 @@ def repair(
     hop's centre is over MOST_RISE times that hop's. Missing samples and short bursts take the mean
     of their neighbours. A hop that is flat, or a quarter missing, is zero and not live. A hop that
     was refused for its power lets the next be MOST_RISE times stronger, so what lasts gets in.
+
+    An echo that saturates the ADC is flat or zero too. Neither counts in a channel that has lately
+    repeated a quarter of its I or Q values, while one WITNESS_CELLS away shows that the feed works.
     """
-    pulses = len(raw)
+    pulses, last_cell = len(raw), raw.shape[2] - 1
     power, missing = np.empty(pulses, np.float32), np.empty(pulses, np.bool_)
     for cell in range(len(out)):
         for pol in range(raw.shape[1]):
@@ -73,15 +78,23 @@ def repair(
             for n in range(pulses):
                 value = raw[n, pol, first_cell + cell]
                 x[n] = complex(value.real * scale, value.imag * scale)
-            live[cell, pol] = _varies(x) and _mend(x, kept, power, missing)
+            varies, at = _varies(x), first_cell + cell
+            kept[TIED] = CLIPPED_HOPS if varies and _ties(x) > pulses // 4 else kept[TIED] - 1
+            clipped = kept[TIED] > 0 and (
+                (at > 0 and _varies(raw[:, pol, max(at - WITNESS_CELLS, 0)]))
+                or (at < last_cell and _varies(raw[:, pol, min(at + WITNESS_CELLS, last_cell)]))
+            )
+            live[cell, pol] = (varies or clipped) and _mend(x, clipped, kept, power, missing)
             if not live[cell, pol]:
                 x[:] = 0
 
 
 @kernel
-def _mend(x: np.ndarray, kept: np.ndarray, power: np.ndarray, missing: np.ndarray) -> bool:
+def _mend(
+    x: np.ndarray, clipped: bool, kept: np.ndarray, power: np.ndarray, missing: np.ndarray
+) -> bool:
     most_lost = len(x) // 4
-    if _mark_absent(x, missing) > most_lost:
+    if _mark_absent(x, clipped, missing) > most_lost:
         return False
     if kept[POWER] == 0:
         _guess_level(x[~missing], kept)
@@ -108,10 +121,19 @@ def _mend(x: np.ndarray, kept: np.ndarray, power: np.ndarray, missing: np.ndarra
     for n in range(len(x)):
         total += power[n]
     kept[CENTRE_I], kept[CENTRE_Q] = centre.real, centre.imag
-    kept[POWER] = max(
-        total / len(x), kept[POWER] * LULL_MEMORY
-    )  # a lull does not make a wave a glitch
-    return bool(total > LEAST_POWER * len(x)) and _varies(x)
+    # A lull does not make a wave a glitch.
+    kept[POWER] = max(total / len(x), kept[POWER] * LULL_MEMORY)
+    return clipped or (bool(total > LEAST_POWER * len(x)) and _varies(x))
+
+
+@kernel
+def _ties(x: np.ndarray) -> int:
+    """How many samples repeat the I or the Q of the one before, and are not zero."""
+    ties, later = 0, x[1:]
+    for n in range(len(later)):
+        same = (later[n].real == x[n].real) | (later[n].imag == x[n].imag)
+        ties += same & ((x[n].real != 0) | (x[n].imag != 0))
+    return ties
 
 
 @kernel
@@ -139,7 +161,7 @@ def _guess_level(x: np.ndarray, kept: np.ndarray) -> None:
 
 
 @kernel
-def _mark_absent(x: np.ndarray, missing: np.ndarray) -> int:
+def _mark_absent(x: np.ndarray, clipped: bool, missing: np.ndarray) -> int:
     """Mark and count what is not finite, and zero fill.
 
     A coarse ADC gives true zeros too, so a run of r zeros is fill only if p^r < e^-12. The chance
@@ -150,7 +172,7 @@ def _mark_absent(x: np.ndarray, missing: np.ndarray) -> int:
         missing[n] = not abs(x[n].real) + abs(x[n].imag) < np.inf
         lost += missing[n]
         zeros += (x[n].real == 0) & (x[n].imag == 0)
-    if zeros == 0:
+    if zeros == 0 or clipped:
         return lost
     runs = int(x[0] == 0)
     for n in range(1, len(x)):

@@ -7,11 +7,11 @@ beside a ship is still seen, unless it keeps the ship's speed and is no stronger
 import numpy as np
 from scipy import fft
 
-from streamdet.frontend.echoes import FLANK_BINS, NEPERS_PER_DB, flank, over_flanks, run_cells
+from streamdet.frontend.echoes import FLANK_BINS, NEPERS_PER_DB, flank, run_cells
 from streamdet.frontend.periodogram import hann
 from streamdet.frontend.references import NO_CELL, References
 from streamdet.jit import kernel
-from streamdet.lanes import LANES, if_greater, load, splat, store
+from streamdet.lanes import LANES, Lanes, any_greater, greater, highest, lesser, load, splat, store
 from streamdet.pulses import Layout
 
 SHARED_HEIGHT = np.float32(5 * NEPERS_PER_DB)  # over the clutter, in the cells on both sides
@@ -25,18 +25,24 @@ DEPTH_SLACK = np.float32(0.4)  # and this share of its height, as scatterers bea
 FADE = np.float32(1.0 * NEPERS_PER_DB)  # a hop: a window outlasts the moment of measurement
 ABSENT = np.float32(-1e3)
 
+SHARED, EXCESS, LEVEL = range(3)  # rows of work
+
+Lines = tuple[np.ndarray, np.ndarray, np.ndarray]  # `lines`, `present`, and a window's leakage
+
 
 def leakage(tapers: np.ndarray, window_pulses: int, bins: int) -> np.ndarray:
     """float32 [distance in bins]: the most that a line shows through any of tapers [n, pulse].
 
-    It is a log power over the line's peak in the front end's spectrum, with the slack.
+    It is a log power over the line's peak in the front end's spectrum, with the slack. It goes
+    round the circle twice.
     """
     fine = 8  # and a bin nearer, since a line lies anywhere in its bin and moves
     response = (np.abs(fft.fft(tapers, fine * bins)) ** 2).max(axis=0)
     response = np.maximum(response, np.roll(response[::-1], 1))[: fine * bins // 2 + 1]
     envelope = np.maximum.accumulate(response[::-1])[::-1][::fine]
     envelope = np.append(envelope[0], envelope[:-1]) / hann(window_pulses).sum() ** 2
-    return (np.log(envelope + 1e-30) + SLACK).astype(np.float32)
+    apart = np.arange(2 * bins) % bins
+    return (np.log(envelope + 1e-30) + SLACK).astype(np.float32)[np.minimum(apart, bins - apart)]
 
 
 class Sidelobes:
@@ -46,10 +52,15 @@ class Sidelobes:
         channels = (layout.cells, len(layout.pols))
         self.lines = np.full((*channels, bins), ABSENT, np.float32)
         self.present = np.zeros(channels, bool)
+        self._peaks = np.full(channels, np.inf, np.float32)
         self._references = references
         self._sides = np.sort(references.nearest, axis=1)
         self._sizes = references.guard_cells, references.echo_cells
         self._envelope = references.envelope
+
+    def note_peaks(self, log_power: np.ndarray, cells: slice) -> None:
+        """Spares `find` from reading the spectra that are too weak to be a source."""
+        highest_bins(log_power[cells], self._peaks[cells])
 
     def find(
         self,
@@ -60,7 +71,7 @@ class Sidelobes:
     ) -> None:
         """Update `cells` from the latest spectra of all the valid [cell, pol] channels."""
         geometry, state = (self._sides, self._envelope, *self._sizes), (self.lines, self.present)
-        masks = valid, self._references.occupied
+        masks = valid, (self._references.occupied, self._peaks)
         find_sidelobes(log_power, clutter, masks, geometry, (cells.start, cells.stop), state)
 
     def ceiling(self, cells: slice, spread: np.ndarray) -> np.ndarray | None:
@@ -68,24 +79,28 @@ class Sidelobes:
         if not self.present[cells].any():
             return None
         ceiling = np.full_like(self.lines[cells], ABSENT)
-        spread_lines(self.lines[cells], self.present[cells], spread, ceiling)
+        for channel in zip(*np.nonzero(self.present[cells]), strict=True):
+            spread_lines(self.lines[cells][channel], spread, ceiling[channel])
         return ceiling
 
-    def removed(
-        self, log_power: np.ndarray, reference: np.ndarray, cells: slice, spread: np.ndarray
-    ) -> np.ndarray:
-        """The spectra [cell, pol, spectrum, bin] of `cells` without them, in a copy if need be."""
-        if (ceiling := self.ceiling(cells, spread)) is not None:
-            log_power = log_power.copy()
-            subtract_ceiling(log_power, ceiling, reference[cells])
-        return log_power
+
+@kernel
+def highest_bins(log_power: np.ndarray, peaks: np.ndarray) -> None:
+    """peaks [cell, pol] = the most of log_power [cell, pol, bin]."""
+    bins = log_power.shape[2]
+    for cell in range(log_power.shape[0]):
+        for pol in range(log_power.shape[1]):
+            most = load(log_power, (cell, pol, bins - LANES))
+            for k in range(0, bins - LANES, LANES):
+                most = greater(load(log_power, (cell, pol, k)), most)
+            peaks[cell, pol] = highest(most)
 
 
 @kernel
 def find_sidelobes(
     log_power: np.ndarray,
     clutter: tuple[np.ndarray, np.ndarray],
-    masks: tuple[np.ndarray, np.ndarray],
+    masks: tuple[np.ndarray, tuple[np.ndarray, np.ndarray]],
     geometry: tuple[np.ndarray, np.ndarray, int, int],
     cells: tuple[int, int],
     state: tuple[np.ndarray, np.ndarray],
@@ -99,56 +114,83 @@ def find_sidelobes(
     Land, which is strong, still and rough, stays whole. A strong line that is no sidelobe clears
     what was held at its Doppler.
     """
-    (sides, envelope, guard, longest), (lines, present) = geometry, state
-    valid, occupied = masks
+    sides, (lines, present), (valid, echoes) = geometry[0], state, masks
     bins = log_power.shape[2]
-    shared, excess, over = np.empty((3, bins), np.float32)
+    work = np.empty((3, bins), np.float32)
     found, chosen = np.empty(bins, np.bool_), np.empty(sides.shape[1], np.intp)
     for cell in range(*cells):
         for pol in range(log_power.shape[1]):
-            sea, broad = clutter[0][cell, pol], clutter[1][cell, pol]
-            own, held = log_power[cell, pol], lines[cell, pol]
             if present[cell, pol]:
-                present[cell, pol] = _fade(held, broad)
-            if not (
-                valid[cell, pol] and _shared(log_power, valid, cell, sides, pol, shared, chosen)
-            ):
+                present[cell, pol] = _fade(lines[cell, pol], clutter[1][cell, pol])
+            if not valid[cell, pol]:
                 continue
-            count = 0
-            for k in range(bins):
-                excess[k] = shared[k] - broad[k]
-                count += excess[k] > SHARED_HEIGHT
-            if count:
-                over_flanks(excess, SHARED_HEIGHT, over)
-            found[:] = False
-            for k in range(bins if count else 0):
-                if excess[k] <= SHARED_HEIGHT or own[k] > shared[k] + OWN_HEIGHT:
-                    continue
-                profile, level = log_power[:, pol, k], max(own[k], shared[k])
-                found[k] = excess[k] > OWN_HEIGHT and _smooth(profile, cell, sides[cell])
-                if not found[k] and over[k] > SHARED_HEIGHT:
-                    sources = log_power[:, pol], occupied, broad[k] + STRONG_HEIGHT
-                    found[k] = _under_envelope(sources, cell, k, level, envelope, guard)
-                    if not found[k] and own[k] < level:  # as when all its references are nearer
-                        found[k] = _under_envelope(sources, cell, k, own[k], envelope, guard)
-                        level = own[k] if found[k] else level
-                    land = min(k, bins - k) <= STILL_BINS and excess[k] > SOURCE_HEIGHT
-                    if not (found[k] or land) and shared[k] > sea[k] + SHARED_HEIGHT:
-                        floor = max(level - OWN_HEIGHT, (level + sea[k]) / 2)
-                        found[k] = run_cells(profile, cell, floor, guard, longest) == longest
-                if found[k]:
-                    held[k], present[cell, pol] = max(held[k], level), True
+            shares = _shared(log_power, clutter[1], valid, (cell, pol), sides, work, chosen)
+            if shares or present[cell, pol]:
+                found[:] = False
+            if shares and _mark(log_power, clutter, (cell, pol), echoes, geometry, work, found):
+                present[cell, pol] = True
+                for k in range(bins):
+                    level = work[LEVEL, k] if found[k] else ABSENT
+                    lines[cell, pol, k] = max(lines[cell, pol, k], level)
             if present[cell, pol]:
-                _spare_own_line(own, sea, found, held)
+                own, sea = log_power[cell, pol], clutter[0][cell, pol]
+                _spare_own_line(own, sea, found, lines[cell, pol])
+
+
+@kernel
+def _mark(
+    log_power: np.ndarray,
+    clutter: tuple[np.ndarray, np.ndarray],
+    channel: tuple[int, int],
+    echoes: tuple[np.ndarray, np.ndarray],
+    geometry: tuple[np.ndarray, np.ndarray, int, int],
+    work: np.ndarray,
+    found: np.ndarray,
+) -> bool:
+    """Mark one channel's sidelobes in `found`, and put their levels in work[LEVEL]."""
+    (sides, envelope, guard, longest), (cell, pol), bins = geometry, channel, len(found)
+    own, sea, shared, excess = log_power[channel], clutter[0][channel], work[SHARED], work[EXCESS]
+    any_found = False
+    for k in _bins_over(excess, SHARED_HEIGHT):
+        if own[k] > shared[k] + OWN_HEIGHT:
+            continue
+        level = max(own[k], shared[k])
+        found[k] = excess[k] > OWN_HEIGHT and _smooth(log_power[:, pol, k], cell, sides[cell])
+        if not found[k] and excess[k] - flank(excess, k) > SHARED_HEIGHT:
+            sources = log_power, echoes, clutter[1][cell, pol, k] + STRONG_HEIGHT
+            found[k] = _under_envelope(sources, (cell, pol, k), level, envelope, guard)
+            if not found[k] and own[k] < level:  # as when all its references are nearer
+                found[k] = _under_envelope(sources, (cell, pol, k), own[k], envelope, guard)
+                level = own[k] if found[k] else level
+            land = min(k, bins - k) <= STILL_BINS and excess[k] > SOURCE_HEIGHT
+            if not (found[k] or land) and shared[k] > sea[k] + SHARED_HEIGHT:
+                floor = max(level - OWN_HEIGHT, (level + sea[k]) / 2)
+                found[k] = run_cells(log_power[:, pol, k], cell, floor, guard, longest) == longest
+        work[LEVEL, k], any_found = level, any_found or found[k]
+    return any_found
+
+
+@kernel
+def _bins_over(x: np.ndarray, height: np.float32) -> np.ndarray:
+    """The same as flatnonzero(x > height), but quick where there are few."""
+    bins, count = np.empty(len(x), np.intp), 0
+    for start in range(0, len(x), LANES):
+        if any_greater(load(x, (min(start, len(x) - LANES),)), splat(height)):
+            for k in range(start, min(start + LANES, len(x))):
+                bins[count] = k
+                count += x[k] > height
+    return bins[:count]
 
 
 @kernel
 def _spare_own_line(own: np.ndarray, sea: np.ndarray, found: np.ndarray, held: np.ndarray) -> None:
-    top = 0
+    top, most, count = 0, np.float32(SOURCE_HEIGHT), 0
     for k in range(len(own)):
-        if own[k] - sea[k] > own[top] - sea[top]:
-            top = k
-    if own[top] > sea[top] + SOURCE_HEIGHT and not found[top]:
+        count += own[k] - sea[k] > most
+    for k in range(len(own) if count else 0):
+        if own[k] - sea[k] > most:
+            top, most = k, own[k] - sea[k]
+    if count and not found[top]:
         for k in range(top - FLANK_BINS, top + FLANK_BINS + 1):
             held[k % len(own)] = ABSENT
 
@@ -165,30 +207,45 @@ def _fade(lines: np.ndarray, clutter: np.ndarray) -> bool:
 @kernel
 def _shared(
     log_power: np.ndarray,
+    broad: np.ndarray,
     valid: np.ndarray,
-    cell: int,
+    channel: tuple[int, int],
     sides: np.ndarray,
-    pol: int,
-    out: np.ndarray,
+    work: np.ndarray,
     chosen: np.ndarray,
 ) -> bool:
-    """out = the lesser of the two halves' means. False with fewer than two cells in a half."""
-    count = 0
+    """work = the lesser of the two halves' means, and its excess over `broad`.
+
+    True if that passes SHARED_HEIGHT anywhere, with at least two cells in each half.
+    """
+    (cell, pol), count, shares = channel, 0, False
     for at in range(sides.shape[1]):
         if sides[cell, at] != NO_CELL and valid[sides[cell, at], pol]:
             chosen[count], count = sides[cell, at], count + 1
     if count < 4:
         return False
-    half, bins = count // 2, len(out)
-    for start in range(0, bins, LANES):
-        k, near, far = min(start, bins - LANES), splat(0), splat(0)
-        for at in range(half):
-            near += load(log_power, (chosen[at], pol, k))
-        for at in range(half, count):
-            far += load(log_power, (chosen[at], pol, k))
-        near, far = near * splat(1 / half), far * splat(1 / (count - half))
-        store(out, (k,), if_greater(near, far, far, near))
-    return True
+    half, bins = count // 2, work.shape[1]
+    for start in range(0, bins, 2 * LANES):
+        low, high = min(start, bins - LANES), min(start + LANES, bins - LANES)
+        near = _means(log_power, chosen, (0, half), pol, low, high)
+        far = _means(log_power, chosen, (half, count), pol, low, high)
+        for k, shared in ((low, lesser(near[0], far[0])), (high, lesser(near[1], far[1]))):
+            excess = shared - load(broad, (cell, pol, k))
+            store(work, (SHARED, k), shared)
+            store(work, (EXCESS, k), excess)
+            shares |= any_greater(excess, splat(SHARED_HEIGHT))
+    return shares
+
+
+@kernel
+def _means(
+    x: np.ndarray, cells: np.ndarray, among: tuple[int, int], pol: int, low: int, high: int
+) -> tuple[Lanes, Lanes]:
+    first, second, weight = splat(0), splat(0), splat(1 / (among[1] - among[0]))
+    for at in range(np.uint64(among[0]), np.uint64(among[1])):
+        first += load(x, (cells[at], pol, low))
+        second += load(x, (cells[at], pol, high))
+    return first * weight, second * weight
 
 
 @kernel
@@ -208,71 +265,73 @@ def _smooth(profile: np.ndarray, cell: int, sides: np.ndarray) -> bool:
 
 @kernel
 def _under_envelope(
-    sources: tuple[np.ndarray, np.ndarray, float],
-    cell: int,
-    k: int,
+    sources: tuple[np.ndarray, tuple[np.ndarray, np.ndarray], float],
+    place: tuple[int, int, int],
     level: float,
     envelope: np.ndarray,
     guard: int,
 ) -> bool:
-    """Whether another cell's narrow line could put `level` at bin k.
+    """Whether another cell's narrow line could put `level` at this cell, polarization and bin.
 
-    `sources` is the spectra [cell, bin], the cells with an echo, and a level that needs none.
+    `sources` is the spectra, the cells with an echo and the peaks, and a level that needs no echo.
     """
-    spectra, occupied, strong = sources
-    for distance in range(guard, len(envelope)):
-        for other in (cell - distance, cell + distance):
-            if not (0 <= other < len(spectra) and spectra[other, k] + envelope[distance] >= level):
-                continue
-            narrow = spectra[other, k] > flank(spectra[other], k) + SOURCE_HEIGHT
-            if narrow and (occupied[other] or spectra[other, k] > strong):
-                return True
+    (spectra, (occupied, peaks), strong), (cell, pol, k) = sources, place
+    for other in range(max(cell - len(envelope) + 1, 0), min(cell + len(envelope), len(spectra))):
+        distance = abs(other - cell)
+        if distance < guard or not (occupied[other] or peaks[other, pol] > strong):
+            continue
+        height = spectra[other, pol, k]
+        enough = height + envelope[distance] >= level and (occupied[other] or height > strong)
+        if enough and height > flank(spectra[other, pol], k) + SOURCE_HEIGHT:
+            return True
     return False
 
 
 @kernel
-def spread_lines(
-    lines: np.ndarray, present: np.ndarray, spread: np.ndarray, ceiling: np.ndarray
-) -> None:
+def spread_lines(lines: np.ndarray, spread: np.ndarray, ceiling: np.ndarray) -> None:
     """ceiling[k] = the most of lines[j] + spread[|k - j|], over j = k and the lines' peaks."""
-    bins = lines.shape[2]
-    circle = np.empty(2 * bins, np.float32)
+    bins = len(lines)
     for k in range(bins):
-        circle[k] = circle[bins + k] = spread[min(k, bins - k)]
-    for cell in range(lines.shape[0]):
-        for pol in range(lines.shape[1]):
-            x, out = lines[cell, pol], ceiling[cell, pol]
-            for j in range(bins * present[cell, pol]):
-                out[j] = max(out[j], x[j] + spread[0])
-                if x[j] > ABSENT and x[j] >= max(x[j - 1], x[j + 1 - bins]):
-                    shape = circle[bins - j :]
-                    for k in range(bins):
-                        out[k] = x[j] + shape[k] if x[j] + shape[k] > out[k] else out[k]
+        ceiling[k] = lines[k] + spread[0] if lines[k] > ABSENT else ABSENT
+    for j in _bins_over(lines, ABSENT):
+        if lines[j] >= max(lines[j - 1], lines[j + 1 - bins]):
+            shape = spread[bins - j :]
+            for k in range(bins):
+                ceiling[k] = lines[j] + shape[k] if lines[j] + shape[k] > ceiling[k] else ceiling[k]
 
 
 @kernel
-def subtract_ceiling(log_power: np.ndarray, ceiling: np.ndarray, reference: np.ndarray) -> None:
+def remove_lines(log_power: np.ndarray, sidelobes: Lines, reference: np.ndarray) -> None:
+    """Take the sidelobes out of log_power [cell, pol, spectrum, bin]."""
+    lines, present, spread = sidelobes
+    ceiling = np.empty(lines.shape[2], np.float32)
+    for cell in range(log_power.shape[0]):
+        for pol in range(log_power.shape[1]):
+            if present[cell, pol]:
+                spread_lines(lines[cell, pol], spread, ceiling)
+                for x in log_power[cell, pol]:
+                    subtract_ceiling(x, ceiling, reference[cell, pol])
+
+
+@kernel
+def subtract_ceiling(x: np.ndarray, ceiling: np.ndarray, reference: np.ndarray) -> None:
     """Take the ceiling, with its slack, from each band of bins where it passes the clutter.
 
     e^x becomes e^x - e^ceiling, but no less than the band's edges are against the clutter, or a
-    lull would make the band itself a line. log_power is [cell, pol, spectrum, bin], and its bins
-    may be coarser than the others'.
+    lull would make the band itself a line. The bins of x may be coarser than the others'.
     """
-    bins = log_power.shape[3]
-    step = ceiling.shape[2] // bins
-    for cell in range(log_power.shape[0]):
-        for pol in range(log_power.shape[1]):
-            top, clutter = ceiling[cell, pol, ::step], reference[cell, pol, : bins * step : step]
-            for first in range(bins):
-                if top[first] <= clutter[first] or (first and top[first - 1] > clutter[first - 1]):
-                    continue
-                stop = first + 1
-                while stop < bins and top[stop] > clutter[stop]:
-                    stop += 1
-                for x in log_power[cell, pol]:
-                    before, after = first - 1, stop - bins
-                    edges = min(x[before] - clutter[before], x[after] - clutter[after], 0)
-                    for k in range(first, stop):
-                        under = top[k] + DEPTH_SLACK * (top[k] - clutter[k]) - x[k]
-                        rest = x[k] + np.log(1 - np.exp(under)) if under < -0.01 else ABSENT
-                        x[k] = min(x[k], max(rest, clutter[k] + edges))
+    bins = len(x)
+    step = len(ceiling) // bins
+    top, clutter = ceiling[::step], reference[: bins * step : step]
+    for first in range(bins):
+        if top[first] <= clutter[first] or (first and top[first - 1] > clutter[first - 1]):
+            continue
+        stop = first + 1
+        while stop < bins and top[stop] > clutter[stop]:
+            stop += 1
+        before, after = first - 1, stop - bins
+        edges = min(x[before] - clutter[before], x[after] - clutter[after], 0)
+        for k in range(first, stop):
+            under = top[k] + DEPTH_SLACK * (top[k] - clutter[k]) - x[k]
+            rest = x[k] + np.log(1 - np.exp(under)) if under < -0.01 else ABSENT
+            x[k] = min(x[k], max(rest, clutter[k] + edges))

@@ -4,13 +4,21 @@ import numpy as np
 from scipy import fft
 
 from streamdet.frontend.echoes import NEPERS_PER_DB, find_echoes, flank, over_flanks
-from streamdet.frontend.periodogram import hann, periodograms
+from streamdet.frontend.periodogram import Periodograms, hann
 from streamdet.frontend.references import References
 from streamdet.frontend.ring import Ring
-from streamdet.frontend.sidelobes import Sidelobes, leakage, subtract_ceiling
+from streamdet.frontend.sidelobes import (
+    ABSENT,
+    Lines,
+    Sidelobes,
+    leakage,
+    spread_lines,
+    subtract_ceiling,
+)
 from streamdet.frontend.tiles import Tiles
 from streamdet.jit import kernel
-from streamdet.pulses import Layout
+from streamdet.lanes import LANES, any_greater, greater, highest, load, splat, store
+from streamdet.pulses import Layout, any_pol
 
 WINDOW_HOPS = 4
 MEMORY_HOPS = 128
@@ -42,11 +50,13 @@ class DopplerSpectrum:
         self.window_pulses = WINDOW_HOPS * layout.hop_pulses
         self.bins = WINDOW_HOPS * doppler_rows(layout)
         self.doppler_hz = fft.fftfreq(self.bins, 1 / layout.prf_hz).astype(np.float32)
-        self._taper = hann(self.window_pulses).astype(np.complex64)[None]
+        taper = hann(self.window_pulses)[None]
+        self._periodograms = Periodograms(taper, self.bins)
         channels = (layout.cells, len(layout.pols))
         self.log_power = np.zeros((*channels, self.bins), np.float32)
         self.learned_hops = np.zeros(channels, np.int64)
         self.noise_power = np.full(channels, np.inf)
+        self.peak_level = np.zeros(layout.cells, np.float32)  # of the clutter, without its lines
         self._moments = np.zeros((*channels, 2 * self.bins), np.float32)
         self.reference = np.zeros_like(self._moments)  # `clutter`, then `spread`
         self.clutter, self.spread = np.split(self.reference, 2, axis=2)
@@ -55,93 +65,119 @@ class DopplerSpectrum:
         self._alone = np.zeros(channels, bool)  # those that must be their own reference
         self._line = np.zeros((layout.cells, self.bins), np.float32)
         self.sidelobes = Sidelobes(layout, references, self.bins)
-        self.own_log_power = np.zeros_like(self.log_power)  # with no sidelobes in it
-        self._leakage = leakage(self._taper, self.window_pulses, self.bins)
+        self.excess = np.zeros_like(self.log_power)  # over `clutter`, with no sidelobes in it
+        self._leakage = leakage(taper, self.window_pulses, self.bins)
         self._hops = 0
 
     def advance(self, ring: Ring, run_hops: np.ndarray) -> None:
         """Take in the hop that was just added to the ring."""
-        store, start = ring.span(self.window_pulses)
+        samples, start = ring.span(self.window_pulses)
         whole = run_hops >= WINDOW_HOPS
         self.learned_hops += whole
-
-        settled = whole & self._known
+        settled, hops, sidelobes = whole & self._known, self.learned_hops * whole, self.sidelobes
 
         def transform(cells: slice) -> None:
-            power = periodograms(store[cells], start, self._taper, self.bins)
-            np.log(power[:, :, 0], self.log_power[cells])
+            self._periodograms(samples[cells], start, self.log_power[cells])
+            sidelobes.note_peaks(self.log_power, cells)
 
         def learn(cells: slice) -> None:
-            self.sidelobes.find(self.log_power, (self.reference, self._broad), settled, cells)
-            log_power, own = self.log_power[cells], self.own_log_power[cells]
-            own[:] = log_power
-            if (ceiling := self.sidelobes.ceiling(cells, self._leakage)) is not None:
-                subtract_ceiling(own[:, :, None], ceiling, self.reference[cells])
-            else:
-                ceiling = self.sidelobes.lines[cells]  # all absent
-            hops = self.learned_hops[cells] * whole[cells]
-            spectra = log_power, ceiling, self._broad[cells]
-            update_spectrum(spectra, hops, self._alone[cells], self._moments[cells])
+            sidelobes.find(self.log_power, (self.reference, self._broad), settled, cells)
+            take_spectra(
+                self.log_power[cells],
+                (sidelobes.lines[cells], sidelobes.present[cells], self._leakage),
+                (self.reference[cells], self._broad[cells]),
+                (hops[cells], self._alone[cells], self._moments[cells]),
+                self.excess[cells],
+            )
 
-        self._tiles.each(transform)
-        self._tiles.each(learn)
+        self._tiles.each_strip(transform)
+        self._tiles.each_strip(learn)
         self._hops += 1
         if self._hops % REFRESH_HOPS == 0:
             self._refresh()
 
     def _refresh(self) -> None:
         known, echo = self.learned_hops > 0, np.empty(len(self._moments), bool)
-        self._known, self._alone = known, ~self._references.valid(known).max(axis=1)
+        self._known, self._alone = known, self._references.lacking(known)
         find_echoes(self._moments, self.learned_hops, self._references.echo_cells, echo)
-        self._references.avoid(echo | ~known.any(axis=1))
+        self._references.avoid(echo | ~any_pol(known))
 
         def pool(cells: slice) -> None:
             self._references.median(self._moments, known, cells, self.reference)
             cut_lines(self.reference[cells], self._broad[cells])
             measure_noise(self.reference[cells], known[cells], self.noise_power[cells])
+            self._broad[cells].max(
+                axis=(1, 2), out=self.peak_level[cells], where=known[cells, :, None], initial=ABSENT
+            )
 
-        self._tiles.each(pool)
+        self._tiles.each_strip(pool)
         if (lone := self._alone & known).any():
             forget_own_echo(lone, self.learned_hops, self._broad, self.reference)
 
     def strongest_line(self, usable: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The Doppler in Hz and the height in dB of what stands highest in each cell."""
         peak, height = np.empty(len(usable), np.int64), np.empty(len(usable), np.float32)
-        follow_line(self.own_log_power, self.reference, usable, self._line, peak, height)
+        follow_line(self.excess, usable, self._line, peak, height)
         return self.doppler_hz[peak], height * np.float32(DB_PER_NEPER)
 
 
 @kernel
-def update_spectrum(
-    spectra: tuple[np.ndarray, np.ndarray, np.ndarray],
-    hops: np.ndarray,
-    alone: np.ndarray,
-    moments: np.ndarray,
+def take_spectra(
+    log_power: np.ndarray,
+    sidelobes: Lines,
+    clutter: tuple[np.ndarray, np.ndarray],
+    learning: tuple[np.ndarray, np.ndarray, np.ndarray],
+    excess: np.ndarray,
 ) -> None:
-    """Fold log_power [cell, pol, bin] into its running mean and variance, where hops > 0.
+    """excess [cell, pol, bin] = log_power, less the sidelobes and the clutter. Then learn from it.
 
-    `spectra` is log_power, the sidelobes' ceiling and the clutter without its lines. The weight
-    is 1 / min(hops, 128). A bin under the ceiling gets SIDELOBE_WEIGHT of that or, in a young
-    mean, counts as no more than the clutter. A channel that is `alone` learns no new line.
+    `clutter` is the reference, and its spectrum without lines. `learning` is each channel's hops
+    (0 learns nothing), whether it is alone, and its moments. One that is alone learns no new line.
     """
-    log_power, ceiling, broad = spectra
+    (lines, present, spread), (reference, broad), (hops, alone, moments) = (
+        sidelobes,
+        clutter,
+        learning,
+    )
     bins = log_power.shape[2]
+    ceiling, no_ceiling = np.empty(bins, np.float32), np.full(bins, -np.inf, np.float32)
     for cell in range(log_power.shape[0]):
         for pol in range(log_power.shape[1]):
-            if hops[cell, pol] == 0:
-                continue
-            weight = np.float32(1 / min(hops[cell, pol], MEMORY_HOPS))
-            x, top, sea = log_power[cell, pol], ceiling[cell, pol], broad[cell, pol]
-            young = hops[cell, pol] < YOUNG_HOPS
-            mean, variance = moments[cell, pol, :bins], moments[cell, pol, bins:]
-            if alone[cell, pol] and not young:
-                x = _without_new_lines(x, mean)
+            x, out = log_power[cell, pol], excess[cell, pol]
+            own, top = x, no_ceiling
+            if present[cell, pol]:
+                own, top = x.copy(), ceiling
+                spread_lines(lines[cell, pol], spread, ceiling)
+                subtract_ceiling(own, ceiling, reference[cell, pol])
             for k in range(bins):
-                sidelobe = top[k] > max(x[k] - 1, sea[k])
-                step = (min(x[k], sea[k]) if sidelobe and young else x[k]) - mean[k]
-                share = weight * SIDELOBE_WEIGHT if sidelobe and not young else weight
-                mean[k] += share * step
-                variance[k] = (np.float32(1) - share) * (variance[k] + share * step * step)
+                out[k] = own[k] - reference[cell, pol, k]
+            if alone[cell, pol] and hops[cell, pol] >= YOUNG_HOPS:
+                x = _without_new_lines(x, moments[cell, pol])
+            if hops[cell, pol]:
+                update_moments(x, top, broad[cell, pol], hops[cell, pol], moments[cell, pol])
+
+
+@kernel
+def update_moments(
+    x: np.ndarray, ceiling: np.ndarray, sea: np.ndarray, hops: int, moments: np.ndarray
+) -> None:
+    """Fold x [bin] into its running mean and variance, with weight 1 / min(hops, 128).
+
+    A bin under the sidelobes' ceiling gets SIDELOBE_WEIGHT of that or, in a young mean, counts as
+    no more than the sea.
+    """
+    weight, young, variance = (
+        np.float32(1 / min(hops, MEMORY_HOPS)),
+        hops < YOUNG_HOPS,
+        moments[len(x) :],
+    )
+    slow = weight if young else weight * SIDELOBE_WEIGHT
+    for k in range(len(x)):
+        sidelobe = (ceiling[k] > x[k] - np.float32(1)) & (ceiling[k] > sea[k])
+        step = (sea[k] if sidelobe & young & (x[k] > sea[k]) else x[k]) - moments[k]
+        share = slow if sidelobe else weight
+        moments[k] += share * step
+        variance[k] = (np.float32(1) - share) * (variance[k] + share * step * step)
 
 
 @kernel
@@ -212,28 +248,22 @@ def quietest_level(log_power: np.ndarray) -> np.float32:
 
 @kernel
 def follow_line(
-    log_power: np.ndarray,
-    reference: np.ndarray,
-    usable: np.ndarray,
-    line: np.ndarray,
-    peak: np.ndarray,
-    height: np.ndarray,
+    excess: np.ndarray, usable: np.ndarray, line: np.ndarray, peak: np.ndarray, height: np.ndarray
 ) -> None:
     """Smooth over hops the best polarization's excess over the clutter, and find its peak."""
     bins = line.shape[1]
-    best = np.empty(bins, np.float32)
     for cell in range(len(line)):
-        best[:] = 0
-        for pol in range(log_power.shape[1]):
-            if usable[cell, pol]:
-                for k in range(bins):
-                    excess = log_power[cell, pol, k] - reference[cell, pol, k]
-                    best[k] = excess if excess > best[k] else best[k]
-        row = line[cell]
-        for k in range(bins):
-            row[k] = best[k] + LINE_MEMORY * (row[k] - best[k])
-        top, highest = 0, row[0]
-        for k in range(bins):
-            if row[k] > highest:
-                top, highest = k, row[k]
-        peak[cell], height[cell] = top, highest
+        most, top = splat(0), 0
+        last = load(line, (cell, bins - LANES))  # the last block may overlap the one before
+        for start in range(0, bins, LANES):
+            k, best = min(start, bins - LANES), splat(0)
+            for pol in range(excess.shape[1]):
+                if usable[cell, pol]:
+                    best = greater(load(excess, (cell, pol, k)), best)
+            before = last if k == bins - LANES else load(line, (cell, k))
+            best += splat(LINE_MEMORY) * (before - best)
+            store(line, (cell, k), best)
+            if any_greater(best, most):
+                most, top = splat(highest(best)), k
+        peak[cell] = top + np.argmax(line[cell, top : top + LANES])
+        height[cell] = line[cell, peak[cell]]

@@ -2,31 +2,44 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
 from itertools import pairwise
 
 _CHANNELS_PER_TILE = 56
+_CHANNELS_PER_STRIP = 512
 
 
 class Tiles:
-    """Splits the cells into even tiles."""
+    """A tile suits NumPy, whose every step passes over it. A strip suits a kernel that does not."""
 
     def __init__(self, cells: int, pols: int, threads: int = 1) -> None:
-        count = -(-cells * pols // _CHANNELS_PER_TILE)
-        count = min(cells, -(-count // threads) * threads)
-        edges = [cells * index // count for index in range(count + 1)]
-        self.slices = [slice(start, stop) for start, stop in pairwise(edges)]
-        self._threads = min(threads, count)
-        self._pool = ThreadPoolExecutor(self._threads - 1) if self._threads > 1 else None
+        self._cells, self._pols, self._threads = cells, pols, threads
+        self._pool = ThreadPoolExecutor(threads - 1) if threads > 1 else None
 
     def each(self, work: Callable[[slice], object]) -> None:
         """Call `work` for every tile, and return when all are done."""
-        waiting = iter(self.slices)
+        self.share(work, self._cells, _CHANNELS_PER_TILE // self._pols)
+
+    def each_strip(self, work: Callable[[slice], object]) -> None:
+        self.share(work, self._cells, _CHANNELS_PER_STRIP // self._pols)
+
+    def share(self, work: Callable[[slice], object], count: int, most: int) -> None:
+        """The same for any `count` things, in even runs of at most `most`."""
+        runs = _runs(count, most, self._threads)
+        waiting = iter(runs)
 
         def drain() -> None:
-            for cells in waiting:
-                work(cells)
+            for run in waiting:
+                work(run)
 
-        others = [self._pool.submit(drain) for _ in range(self._threads - 1) if self._pool]
+        helpers = min(self._threads, len(runs)) - 1
+        others = [self._pool.submit(drain) for _ in range(helpers)] if self._pool else []
         drain()
         for other in others:
             other.result()
+
+
+@lru_cache(maxsize=1024)
+def _runs(count: int, most: int, threads: int) -> list[slice]:
+    runs = min(count, -(-count // (most * threads)) * threads)
+    return [slice(*ends) for ends in pairwise(count * at // runs for at in range(runs + 1))]

@@ -1,6 +1,7 @@
 """A bundle's calibration: the score that clutter passes at each rate, on the training seas."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,14 @@ from streamdet.jit import kernel
 # Rarity is -log10 of the rate. The table is in steps of a quarter of a decade.
 RARITIES = np.arange(1, 25) / 4
 _MIN_EVENTS, _MIN_SCENE_WINDOWS = 30, 1000
+
+
+@dataclass(frozen=True)
+class Habits:
+    """What the threshold must know of a kind of model, and cannot learn in time."""
+
+    wave_hops: int = 12  # how long a wave can hold the score up, beyond the observation
+    first_rise: float = 0.5  # decades: how much harder than the calibration a new sea may be
 
 
 def calibration_table(observation_s: float, scenes: Sequence[np.ndarray]) -> dict[str, Any]:

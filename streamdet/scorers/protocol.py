@@ -8,24 +8,22 @@ import numpy as np
 from streamdet.frontend.front import FrontEnd
 from streamdet.pulses import Layout
 from streamdet.scorers.bundle import Bundle
+from streamdet.scorers.calibration import Habits
 from streamdet.timing import StageTimer
 
 
 class Scorer(Protocol):
     history_pulses: int  # how far back it reads the ring
     span_hops: int  # unbroken hops that a score needs
+    habits: Habits
+    halo_cells: int  # how far along range it reads, beyond the references
+    dropped: np.ndarray  # int64 [cell]: how often each went without the model's best, for its cost
 
     def advance(self, front: FrontEnd, timer: StageTimer) -> None:
         """Update the features of every cell with the latest hop."""
 
-    def score(
-        self, front: FrontEnd, usable: np.ndarray, asked: np.ndarray, timer: StageTimer
-    ) -> np.ndarray:
-        """float32 [cell], from the channels that are usable [cell, pol].
-
-        Only the cells that are asked [cell] for need be worked on, and the rest get NaN. A cell's
-        score does not depend on which others are asked for.
-        """
+    def score(self, front: FrontEnd, usable: np.ndarray, timer: StageTimer) -> np.ndarray:
+        """float32 [cell], from the channels that are usable [cell, pol], where there are any."""
 
 
 def make_scorer(bundle: Bundle, layout: Layout, observation_s: float) -> Scorer:

@@ -110,6 +110,7 @@ class Daemon:
             return
         outcome = self._engine.push(block)
         self._counters.pulses_processed += len(block.samples)
+        self._counters.candidates_dropped += outcome.candidates_dropped
         self._clock = block.clock
         self._publish(arrival, outcome)
 

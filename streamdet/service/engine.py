@@ -21,6 +21,7 @@ class Outcome:
     tracks: list[Track]
     stage_s: dict[str, float]  # of the latest hop
     detector: Spectra
+    candidates_dropped: int
 
 
 @dataclass(frozen=True)

@@ -67,7 +67,7 @@ class LocalEngine:
         detector, tracker = self._detector, self._tracker
         if detector is None or tracker is None:
             raise AssertionError("push before start")
-        turns = detector.turns
+        turns, dropped = detector.turns, detector.candidates_dropped.sum()
         decisions = detector.push(block)
         began_s = perf_counter()
         tracks = tracker.update(decisions, turned=detector.turns > turns)
@@ -75,7 +75,9 @@ class LocalEngine:
         stage_s = {**detector.stage_s, "track": perf_counter() - began_s}
         if self._successor is not None and self._warm_up(self._successor, block, decisions):
             tracks += self._hand_over(detector, self._successor)
-        return Outcome(decisions, tracks, stage_s, detector)
+        return Outcome(
+            decisions, tracks, stage_s, detector, int(detector.candidates_dropped.sum() - dropped)
+        )
 
     def _start_tracker(self, detector: "Detector") -> None:
         from streamdet.tracking.tracker import Tracker

@@ -1,7 +1,8 @@
 """Many different scenes from one recording of clutter, with simulated targets added.
 
 Measured clutter is scarce, and a model that meets it unchanged learns where its Doppler line
-lies. So each scene is another excerpt, shifted and mirrored in Doppler, and maybe played backwards.
+lies. So each scene is another excerpt, shifted and mirrored in Doppler, at another pace and maybe
+backwards.
 """
 
 import math
@@ -10,6 +11,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import fft
 
 from streamdet.pulses import Block, Layout
 from streamdet.recordings import Recording
@@ -18,6 +20,7 @@ from streamdet.recordings.truth import Truth
 from streamdet.training.scenes import IPIX_LAYOUT, Opener, Scene, identity, random_targets
 
 MAX_SHIFT_HZ = 90.0
+MOST_STRETCH, STRETCHED_SHARE = 1.6, 0.35
 GAIN_SPREAD_DB = 1.0
 MAX_SCENE_CELLS = 96
 _BLOCK_PULSES = 4096
@@ -32,10 +35,12 @@ def clutter_scenes(
     part: tuple[float, float] = (0.0, 1.0),
     targets: bool = True,
     group: str | None = None,
+    varied: bool = True,
 ) -> list[Scene]:
     """Scenes cut from `part` of a clutter-only recording, given as fractions of its length.
 
-    A recording of one cell is spread over 14, each at another time.
+    A recording of one cell is spread over 14, each at another time. Unless `varied`, the clutter
+    is left as it is.
     """
     recording = opener()
     first, stop = (round(fraction * recording.pulses) for fraction in part)
@@ -46,7 +51,7 @@ def clutter_scenes(
     scenes = []
     for index in range(count):
         entropy = (seed, index, first, zlib.crc32((group + recording.name).encode()))
-        source = _Excerpt(opener, layout, first, stop, pulses, targets, entropy)
+        source = _Excerpt(opener, layout, first, stop, pulses, targets, varied, entropy)
         scenes.append(Scene(f"{recording.name}-{seed}-{index}", group, layout, pulses, source))
     return scenes
 
@@ -69,25 +74,31 @@ class _Excerpt:
     stop: int
     pulses: int
     targets: bool
+    varied: bool
     entropy: tuple[int, ...]
 
     def __call__(self) -> tuple[Iterable[Block], Truth]:
         rng = np.random.default_rng(self.entropy)
-        samples = vary(self._cut(rng), self.layout.prf_hz, rng)
+        samples = self._varied(rng) if self.varied else self._cut(self.pulses, rng)
         seconds = self.pulses / self.layout.prf_hz
         targets = random_targets(rng, self.layout, seconds) if self.targets else []
         samples, truth = add_targets(samples, self.layout, targets, rng)
         starts = range(0, len(samples), _BLOCK_PULSES)
         return [Block(self.layout, samples[at : at + _BLOCK_PULSES], at) for at in starts], truth
 
-    def _cut(self, rng: np.random.Generator) -> np.ndarray:
+    def _varied(self, rng: np.random.Generator) -> np.ndarray:
+        factor = MOST_STRETCH ** rng.uniform(-1, 1) if rng.random() < STRETCHED_SHARE else 1.0
+        stored = min(round(self.pulses / factor), max(self.stop - self.first, self.pulses))
+        return vary(stretch(self._cut(stored, rng), self.pulses), self.layout.prf_hz, rng)
+
+    def _cut(self, pulses: int, rng: np.random.Generator) -> np.ndarray:
         recording, cells = self.opener(), self.layout.cells
         if recording.layout.cells == 1:
             whole = balance(_read(recording, self.first, self.stop, slice(None)))
-            return spread(whole[:, :, 0], cells, self.pulses, rng)
-        start = int(rng.integers(self.first, self.stop - self.pulses + 1))
+            return spread(whole[:, :, 0], cells, pulses, rng)
+        start = int(rng.integers(self.first, self.stop - pulses + 1))
         near = int(rng.integers(recording.layout.cells - cells + 1))
-        return balance(_read(recording, start, start + self.pulses, slice(near, near + cells)))
+        return balance(_read(recording, start, start + pulses, slice(near, near + cells)))
 
 
 def _read(recording: Recording, start: int, stop: int, cells: slice) -> np.ndarray:
@@ -126,6 +137,22 @@ def spread(record: np.ndarray, cells: int, pulses: int, rng: np.random.Generator
     starts = rng.integers(len(record)) + rng.permutation(cells) * len(record) // cells
     rows = (np.arange(pulses)[:, None] + starts) % len(record)
     return record[rows].transpose(0, 2, 1)
+
+
+def stretch(samples: np.ndarray, pulses: int) -> np.ndarray:
+    """The same clutter [pulse, pol, cell], played slower or faster so that it lasts `pulses`.
+
+    Played slower it leaves the highest Dopplers empty, so its own highest, which are mostly
+    noise, are repeated there.
+    """
+    stored = len(samples)
+    if stored == pulses:
+        return samples
+    bins = np.arange(pulses) - pulses * (np.arange(pulses) > pulses // 2)
+    band = max(stored // 8, 1)
+    beyond = abs(bins) > stored // 2
+    bins[beyond] = stored // 2 - band + np.arange(beyond.sum()) * 7919 % (2 * band)
+    return fft.ifft(fft.fft(samples, axis=0, norm="ortho")[bins], axis=0, norm="ortho")
 
 
 def vary(samples: np.ndarray, prf_hz: float, rng: np.random.Generator) -> np.ndarray:

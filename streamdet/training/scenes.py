@@ -14,7 +14,7 @@ import numpy as np
 from streamdet.errors import StreamdetError
 from streamdet.pulses import Block, Layout
 from streamdet.recordings import Recording
-from streamdet.recordings.simulator import Sea, Target, simulate
+from streamdet.recordings.simulator import Sea, Target, random_traffic, simulate
 from streamdet.recordings.truth import CLUTTER, NEITHER, TARGET, Truth
 
 __all__ = ["CLUTTER", "NEITHER", "TARGET", "Scene", "dwell_scene", "simulated_scenes"]
@@ -22,6 +22,7 @@ __all__ = ["CLUTTER", "NEITHER", "TARGET", "Scene", "dwell_scene", "simulated_sc
 # From a target that only the best windows show, to one that nothing may miss.
 SCR_RANGE_DB = (-14.0, 16.0)
 IPIX_LAYOUT = Layout(1000.0, 14, ("HH",), spacing_m=15.0, carrier_hz=9.39e9)
+TRAFFIC_EVERY_S = 6.0
 _FINGERPRINT_PULSES = 1024
 
 Opener = Callable[[], Recording]
@@ -44,6 +45,12 @@ class Scene:
     def seconds(self) -> float:
         return self.pulses / self.layout.prf_hz
 
+    @property
+    def truth(self) -> Truth:
+        if not self._truth:
+            self._truth.append(self.source()[1])
+        return self._truth[0]
+
     def blocks(self) -> Iterator[Block]:
         """The samples, in order. Every call gives the same ones."""
         blocks, truth = self.source()
@@ -58,10 +65,8 @@ class Scene:
 
     def labels(self, end_pulse: np.ndarray, window_pulses: int) -> np.ndarray:
         """int8 [window, cell]: TARGET, CLUTTER, or NEITHER where a target spills."""
-        if not self._truth:
-            self._truth.append(self.source()[1])
         ends = np.asarray(end_pulse) + self.start
-        return self._truth[0].labels(ends, window_pulses, self.layout.cells)
+        return self.truth.labels(ends, window_pulses, self.layout.cells)
 
     def excerpt(self, start: int, stop: int) -> "Scene":
         """The pulses from `start` up to `stop`."""
@@ -117,24 +122,30 @@ def simulated_scenes(
     seconds: float = 20.0,
     layouts: Sequence[Layout] = (IPIX_LAYOUT,),
     targets: bool = True,
+    traffic: bool = False,
 ) -> list[Scene]:
-    """Random simulated seas, each with its own random targets. The layouts take turns."""
+    """Random simulated seas, each with its own random targets. The layouts take turns.
+
+    With `traffic`, boats and ships come and go as well.
+    """
     scenes = []
     for index in range(count):
         layout = layouts[index % len(layouts)]
-        source = partial(_simulated, layout, seconds, targets, (seed, index))
+        source = partial(_simulated, layout, seconds, targets, traffic, (seed, index))
         name = f"simulated-{seed}-{index}"
         scenes.append(Scene(name, "simulated", layout, layout.pulses(seconds), source))
     return scenes
 
 
 def _simulated(
-    layout: Layout, seconds: float, targets: bool, seed: tuple[int, int]
+    layout: Layout, seconds: float, targets: bool, traffic: bool, seed: tuple[int, int]
 ) -> tuple[Iterable[Block], Truth]:
     rng = np.random.default_rng(seed)
     sea = Sea.random(rng)
     chosen = random_targets(rng, layout, seconds) if targets else []
-    recording = simulate(sea, chosen, layout, seconds, int(rng.integers(2**31)))
+    vessels = random_traffic(rng, layout, seconds, TRAFFIC_EVERY_S) if traffic else []
+    sea = sea.unclipped() if traffic else sea
+    recording = simulate(sea, [*chosen, *vessels], layout, seconds, int(rng.integers(2**31)))
     assert recording.truth is not None
     return recording.blocks(), recording.truth
 

@@ -14,8 +14,12 @@ def to_onnx(
     inputs: dict[str, Tensor],
     outputs: list[str],
     free_axes: Sequence[int] = (0,),
+    fold: bool = True,
 ) -> bytes:
-    """Trace the module on `inputs`. Their `free_axes`, and the outputs' first, take any size."""
+    """Trace the module on `inputs`. Their `free_axes`, and the outputs' first, take any size.
+
+    Without `fold`, the weights keep their names and shapes, and so can be read back.
+    """
     sizes = {name: {0: "batch"} for name in outputs}
     for name, tensor in inputs.items():
         sizes[name] = {
@@ -28,6 +32,7 @@ def to_onnx(
             tuple(inputs.values()),
             file,  # type: ignore[arg-type]
             dynamo=False,
+            do_constant_folding=fold,
             opset_version=18,
             input_names=list(inputs),
             output_names=outputs,

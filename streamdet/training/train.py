@@ -23,6 +23,7 @@ def train(
     scenes: Sequence[Scene],
     out_dir: str | os.PathLike[str],
     *,
+    start: Bundle | None = None,
     held_out: Sequence[Scene] | None = None,
     observation_s: float = 0.512,
     seed: int = 0,
@@ -32,7 +33,8 @@ def train(
 ) -> Bundle:
     """Fit a recipe, calibrate it on the clutter of `held_out`, and save it whole or not at all.
 
-    Without `held_out`, a part of the scenes is kept back. `notes` go into the manifest.
+    Without `held_out`, a part of the scenes is kept back. `notes` go into the manifest. With
+    `start`, that `default` bundle is trained further.
     """
     if recipe not in KINDS:
         raise StreamdetError(f"the recipe must be one of {', '.join(KINDS)}, not {recipe!r}")
@@ -43,8 +45,14 @@ def train(
     if not scenes or not held_out:
         raise StreamdetError("there is nothing to train on")
     check_enough(held_out, observation_s)
-    fit = import_module(f"streamdet.training.{recipe}").fit
-    fitted: Bundle = fit(scenes, observation_s=observation_s, seed=seed, effort=effort, map=map)
+    if start is None:
+        fit = import_module(f"streamdet.training.{recipe}").fit
+        fitted: Bundle = fit(scenes, observation_s=observation_s, seed=seed, effort=effort, map=map)
+    else:
+        from streamdet.training.default.tuning import tune  # PyTorch loads slowly
+
+        fitted = tune(start, scenes, seed=seed, effort=effort, map=map)
+    earlier = start.manifest["training"].get("dwells", ()) if start else ()
     training = {
         **fitted.manifest["training"],
         "recipe": recipe,
@@ -54,7 +62,7 @@ def train(
         "effort": effort,
         "scenes": len(scenes),
         "seconds": round(sum(scene.seconds for scene in scenes), 1),
-        "dwells": sorted({scene.group for scene in (*scenes, *held_out)}),
+        "dwells": sorted({*earlier, *(scene.group for scene in (*scenes, *held_out))}),
         **(notes or {}),
     }
     return save_bundle(

@@ -78,6 +78,7 @@ class Counters:
     disconnects: int = 0
     decisions: int = 0  # hops decided
     detections: int = 0
+    candidates_dropped: int = 0  # cells' decisions that kept the screen's score, over the budget
     output_errors: int = 0  # messages that the detection log or a plotter could not take
     reloads: int = 0
     reloads_refused: int = 0

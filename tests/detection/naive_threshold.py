@@ -39,7 +39,7 @@ def tail_of(counts):
     return np.array(tail)
 
 
-def thresholds(history, echoes, scores, table, pfa):
+def thresholds(history, echoes, sea, scores, table, pfa):
     """For a swath of at most 32 cells, so that each pools them all."""
     cells = history.shape[1]
     middle, high = np.interp([0.35, 0.8], RARITIES, scores)
@@ -48,12 +48,17 @@ def thresholds(history, echoes, scores, table, pfa):
     deviation, tails = np.full(cells, high - middle), np.tile(EDGES, (cells, 1))
     pending, learned = np.zeros((2, cells, 20))
     (sums, mean), target, out = np.zeros((2, cells)), np.zeros(cells, bool), []
+    alike = 1 / (1 + ((sea - sea[:, None]) / 1.8) ** 4)
     for hop, (score, echo) in enumerate(zip(history, echoes, strict=True), 1):
         set_rarities = [line(-np.log10(pfa), tail, EDGES) for tail in tails]
-        out.append(level + deviation * line(set_rarities, RARITIES, standard))
+        rise = 0.5 + cells * (hop - 1) / 10_000
+        bound = line(max(rise - np.log10(pfa), 2.5), RARITIES, scores)
+        out.append(np.minimum(level + deviation * line(set_rarities, RARITIES, standard), bound))
         z = (score - level) / deviation
         calibrated = line(z, standard, RARITIES)
         rarity = np.maximum([line(c, EDGES, t) for c, t in zip(calibrated, tails, strict=True)], 0)
+        plain = line(score, scores, RARITIES)
+        rarity = np.maximum(rarity, (plain > 2.5) * (plain - rise))
         pending += counts_of(z, calibrated, deviation)
 
         mean += (np.minimum(rarity, 4.5) - mean) / min(hop, 64)
@@ -71,7 +76,7 @@ def thresholds(history, echoes, scores, table, pfa):
             usual, level = reference_median(own, table), opened(own)
             lit = (learned[:, 0] == 0) & (pending[:, 1] > 9 * (high - middle) ** 2 * pending[:, 0])
             trust = max(1 - hop / 100, 0) * ((apart > 2) & ~lit)
-            pooled = (1 - (apart == 0) / 2) @ learned + trust @ pending
+            pooled = (alike - (apart == 0) / 2) @ learned + (alike * trust) @ pending
             deviation = np.sqrt((pooled[:, 1] + 3 * (high - middle) ** 2) / (pooled[:, 0] + 3))
             tails = np.array([tail_of(counts) for counts in pooled])
             rates = np.minimum(cells * 10 ** -tails[:, :-1] / 600, 1 / 300)

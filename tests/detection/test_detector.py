@@ -61,13 +61,13 @@ def test_no_model_knows_a_cell_by_its_index(model):
 
 @every_model
 def test_a_shard_with_its_halo_decides_as_the_whole(model):
-    layout = replace(LAYOUT, cells=230, pols=("HH",))
+    layout = replace(LAYOUT, cells=270, pols=("HH",))
     x, halo = sea(layout), Detector(layout, model).halo_cells
     whole = decide(x, model, layout)
-    shard = decide(x[:, :, 110 - halo : 120 + halo], model, replace(layout, cells=10 + 2 * halo))
-    np.testing.assert_allclose(shard.score[:, halo:-halo], whole.score[:, 110:120], atol=1e-4)
+    shard = decide(x[:, :, 130 - halo : 140 + halo], model, replace(layout, cells=10 + 2 * halo))
+    np.testing.assert_allclose(shard.score[:, halo:-halo], whole.score[:, 130:140], atol=1e-4)
     np.testing.assert_allclose(
-        shard.threshold[:, halo:-halo], whole.threshold[:, 110:120], atol=1e-4
+        shard.threshold[:, halo:-halo], whole.threshold[:, 130:140], atol=1e-4
     )
 
 
@@ -108,7 +108,7 @@ def test_dead_and_missing_samples_raise_no_alarm_and_leave_no_trace(model):
     assert np.isfinite(decisions.score).all()
     assert not (decisions.live | decisions.detected)[blind, 1].any()
     assert decisions.live[-1].all()
-    assert decisions.detected[:, 6].mean() > max(clean.detected[:, 6].mean() - 0.05, 0.7)
+    assert decisions.detected[:, 6].mean() > max(clean.detected[:, 6].mean() - 0.05, 0.8)
     assert np.quantile((decisions.score - clean.score)[:, [1, 12]], 0.99) < 0.5
     assert detector.live_pols == ("HH",)
 

@@ -5,10 +5,10 @@ from scipy.ndimage import uniform_filter1d
 from streamdet import Layout
 from streamdet.detection.threshold import Threshold
 from streamdet.frontend.references import References
-from streamdet.scorers.calibration import calibrated_scores, calibration_table
+from streamdet.scorers.calibration import Habits, calibrated_scores, calibration_table
 from tests.detection import naive_threshold
 
-HOPS_30_S = 470
+HOPS_30_S, HABITS = 470, Habits()
 
 
 def clutter(seed, hops, cells=14):
@@ -20,12 +20,15 @@ def clutter(seed, hops, cells=14):
 SCORES = calibrated_scores([calibration_table(0.512, [clutter(0, 100_000)])], 0.512)
 
 
-def follow(history, pfa=1e-2, echoes=None):
+def follow(history, pfa=1e-2, echoes=None, sea=0.0):
     """The thresholds, the rarities, and the threshold's own estimate of its rate."""
     cells = history.shape[1]
-    threshold = Threshold(SCORES, References(Layout(1000.0, cells)), 8)
+    threshold = Threshold(SCORES, References(Layout(1000.0, cells)), 8, HABITS)
     echoes, live = np.zeros(history.shape, bool) if echoes is None else echoes, np.ones(cells, bool)
-    rows = [threshold.apply(s, live, echo, pfa) for s, echo in zip(history, echoes, strict=True)]
+    sea = np.full(cells, sea, np.float32)
+    rows = [
+        threshold.apply(s, live, echo, sea, pfa) for s, echo in zip(history, echoes, strict=True)
+    ]
     return *np.array(rows).transpose(1, 0, 2), threshold.realised_pfa(pfa)
 
 
@@ -36,8 +39,10 @@ def test_equals_its_twin():
     echoes = np.zeros(history.shape, bool)
     echoes[50:90, 11] = True
     table = References(Layout(1000.0, 14)).table
-    expected = naive_threshold.thresholds(history, echoes, SCORES, table, 3e-3)
-    np.testing.assert_allclose(follow(history, 3e-3, echoes)[0], expected, atol=2e-3)
+    history[5:9, 8:] *= 6
+    sea = np.linspace(0, 3, 14)
+    expected = naive_threshold.thresholds(history, echoes, sea, SCORES, table, 3e-3)
+    np.testing.assert_allclose(follow(history, 3e-3, echoes, sea)[0], expected, atol=2e-3)
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1, 0), (2.5, 4), (0.4, -3)])
@@ -63,6 +68,20 @@ def test_holds_on_both_sides_of_an_edge():
     alarms = follow(history)[1][2 * HOPS_30_S :] > 2
     assert 0.67 < 100 * alarms[:, :7].mean() < 1.5
     assert 0.67 < 100 * alarms[:, 7:].mean() < 1.5
+
+
+def test_a_calm_sea_and_a_spiky_one_beside_it_are_learned_apart():
+    history, beyond = clutter(8, 6000, 60), np.arange(60) >= 30
+    history[:, beyond] = 3 * history[:, beyond] - 2
+    alarms = follow(history, sea=4.6 * beyond)[1][HOPS_30_S:] > 2
+    assert 0.67 < 100 * alarms[:, 22:30].mean() < 1.5
+    assert 0.67 < 100 * alarms[:, 30:38].mean() < 1.5
+
+
+def test_early_spikes_do_not_lift_the_threshold_over_every_score():
+    history, ceiling = clutter(9, 100), SCORES[15]
+    history[4:12, [1, 5, 9, 12]] = 0.9 * ceiling
+    assert follow(history, 1e-3)[0].max() < ceiling
 
 
 def test_a_target_that_stays_for_an_hour_neither_fades_nor_moves_the_rate():
@@ -93,12 +112,15 @@ def test_no_echo_moves_the_threshold(cells_per_hop, width):
 
 
 def test_the_realised_rate_waits_for_enough_data_at_the_present_setting():
-    threshold, live = Threshold(SCORES, References(Layout(1000.0, 14)), 8), np.ones(14, bool)
+    threshold, live = (
+        Threshold(SCORES, References(Layout(1000.0, 14)), 8, HABITS),
+        np.ones(14, bool),
+    )
     seen = []
     for hop, score in enumerate(clutter(7, 2000)):
         pfa = 1e-1 if hop < 1000 else 1e-3
         seen.append(threshold.realised_pfa(pfa))
-        threshold.apply(score, live, ~live, pfa)
+        threshold.apply(score, live, ~live, np.zeros(14, "f4"), pfa)
     assert seen[999] == pytest.approx(0.1, rel=0.2)
     assert seen[1000:1300] == [None] * 300
     assert seen[-1] < 4e-3

@@ -67,7 +67,7 @@ def test_a_ship_is_one_track_with_its_length_and_its_sidelobes_are_none(ship):
     result = run([ship], 20, replace(LAYOUT, cells=80))
     (track,) = result.tracks
     assert result.on(0) == [track]
-    assert track[0].end_pulse < 1000 * max(ship.start_s, 2.3) + 5000
+    assert track[0].end_pulse < 1000 * max(ship.start_s, 2.3) + 4000
     assert track[-1].end_pulse > 18_900
     assert track[-1].length_m == pytest.approx(ship.length_m, abs=45)
     assert track[-1].velocity_mps(LAYOUT) == pytest.approx(ship.speed_mps, abs=0.5)
@@ -80,6 +80,16 @@ def test_every_model_tracks_a_ship(model):
     assert result.tracks[0][-1].unseen_s < 1
 
 
+@pytest.mark.parametrize("scr_db", [25, 35, 50])
+@pytest.mark.parametrize("speed_mps", [0, 0.5])
+def test_an_echo_that_saturates_the_adc_stays_in_sight(scr_db, speed_mps):
+    echo = Target.in_cell(7, LAYOUT, scr_db=scr_db, fade_db=2, speed_mps=speed_mps)
+    result = run([echo], 14, NARROW, Sea.preset("moderate"))
+    assert result.decisions.live.all()
+    assert result.pd(0) > 0.85
+    assert result.on(0)
+
+
 def test_a_passing_boat_does_not_hide_a_swimmer():
     alone = run([swimmer(21)], 35)
     both = run([swimmer(21), Vessel(375, 0, 40, -4, start_s=12)], 35)
@@ -87,11 +97,11 @@ def test_a_passing_boat_does_not_hide_a_swimmer():
     assert [len(both.on(0)), len(both.on(1)), len(both.tracks)] == [1, 1, 2]
 
 
-@pytest.mark.parametrize(("length_m", "alarms"), [(20, 1), (250, 1), (450, 1), (900, 3)])
-def test_land_is_no_string_of_alarms_and_hides_no_swimmer_30_m_off(length_m, alarms):
+@pytest.mark.parametrize("length_m", [20, 250, 450, 900])
+def test_land_is_no_string_of_alarms_and_hides_no_swimmer_30_m_off(length_m):
     result = run([swimmer(21), Vessel.land(330, length_m)], 20, replace(LAYOUT, cells=70))
-    assert len(result.on(0, 1)) == 1
-    assert 2 <= len(result.tracks) <= 1 + alarms
+    assert len(result.on(0, 0.7)) == 1
+    assert len(result.tracks) == 2
     assert result.decisions.detected[:, :16].mean() < 5e-3
 
 

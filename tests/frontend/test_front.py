@@ -88,7 +88,7 @@ def test_repair_equals_its_twin(seed):
     raw[:, :, 7] = np.round(0.6 * (raw[:, :, 7] - 137))  # a coarse ADC's own zeros
     raw[:, :, 8] -= 137
     raw[20:26, :, 8] = 0
-    last = np.zeros((9, 2, 3))
+    last = np.zeros((9, 2, 4))
     last[:7, :, 0], last[..., 2] = 137, 1
     before, out, live = last.copy(), np.empty((9, 2, 64), np.complex64), np.empty((9, 2), bool)
     repair(raw, 0, 1.0, last, out, live)
@@ -151,11 +151,13 @@ def test_spectrum_equals_its_twin():
     x = noise(3, 64 * 160, 1, 14)
     x[:, 0, 6] += 0.3 * tone(125, len(x))
     front, logs, line = FrontEnd(LAYOUT, 256), [], np.zeros((14, 256))
+    clutter = 0
     for hop, _ in enumerate(follow(front, x), 1):
         if hop >= 4:
             logs.append(np.log(naive.periodogram(front.ring.latest(256), 256)))
             doppler_hz, strength_db = front.spectrum.strongest_line(np.ones((14, 1), bool))
-            line = 0.6 * line + 0.4 * np.maximum(logs[-1] - front.spectrum.clutter, 0)[:, 0]
+            line = 0.6 * line + 0.4 * np.maximum(logs[-1] - clutter, 0)[:, 0]
+        clutter = front.spectrum.clutter.copy()
     weights = naive.running_weights(len(logs), 128)
     mean = np.tensordot(weights, logs, 1)
     variance = np.tensordot(weights, (logs - mean) ** 2, 1)

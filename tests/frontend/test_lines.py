@@ -10,7 +10,7 @@ from streamdet.frontend.echoes import find_echoes
 from streamdet.frontend.periodogram import hann
 from streamdet.frontend.references import References
 from streamdet.frontend.sidelobes import Sidelobes, leakage, subtract_ceiling
-from streamdet.frontend.spectrum import cut_lines, forget_own_echo, update_spectrum
+from streamdet.frontend.spectrum import cut_lines, forget_own_echo, take_spectra, update_moments
 from tests.frontend import naive_lines as naive
 from tests.frontend.naive_front import noise, periodogram, tone
 
@@ -43,6 +43,7 @@ def test_sidelobes_and_their_ceiling_equal_their_twins(seed):
     x, references = spectra(seed), References(LAYOUT)
     references.avoid(np.random.default_rng(seed).random(LAYOUT.cells) < 0.3)
     sea, sidelobes = np.full_like(x, -0.58), Sidelobes(LAYOUT, references, BINS)
+    sidelobes.note_peaks(x, slice(None))
     sidelobes.find(x, (sea, sea), np.ones(x.shape[:2], bool), slice(0, LAYOUT.cells))
     expected = naive.sidelobes(x[:, 0], sea[0, 0], references.occupied, references)
     np.testing.assert_allclose(sidelobes.lines[:, 0], expected, atol=1e-3)
@@ -69,18 +70,29 @@ def test_subtraction_equals_its_twin(seed):
     x, clutter = np.random.default_rng(seed).normal(0, [[4], [0.3]], (2, BINS)).astype("f4")
     top = (3 - 0.5 * abs(np.arange(BINS) - 30) ** 2).astype("f4")
     out = x.copy()
-    subtract_ceiling(out[None, None, None], top[None, None], clutter[None, None])
+    subtract_ceiling(out, top, clutter)
     np.testing.assert_allclose(out, naive.subtracted(x, top, clutter), atol=1e-2)
 
 
+@given(seeds, st.integers(1, 300))
+def test_the_running_moments_equal_their_twin(seed, hops):
+    x, top, sea, mean, spread = np.random.default_rng(seed).normal(0, 3, (5, BINS)).astype("f4")
+    moments = np.r_[mean, spread**2]
+    update_moments(x, top, sea, hops, moments)
+    expected = naive.updated_moments(x, top, sea, hops, False, mean, spread**2)
+    np.testing.assert_allclose(moments, expected, atol=1e-4)
+
+
 @given(seeds, st.integers(1, 300), st.booleans())
-def test_the_running_moments_equal_their_twin(seed, hops, alone):
-    x, top, sea, mean, spread = (
-        np.random.default_rng(seed).normal(0, 3, (5, 1, 1, BINS)).astype("f4")
-    )
-    moments = np.dstack([mean, spread**2])
-    update_spectrum((x, top, sea), np.array([[hops]]), np.array([[alone]]), moments)
-    x, top, sea, mean, spread = (each[0, 0] for each in (x, top, sea, mean, spread))
+def test_a_spectrum_is_cleaned_and_learned_as_its_twins_say(seed, hops, alone):
+    x, sea, mean, spread = np.random.default_rng(seed).normal(0, 3, (4, BINS)).astype("f4")
+    sea, lines, leak = sea / 10, np.full(BINS, -1e3, "f4"), leakage(hann(BINS)[None], BINS, BINS)
+    lines[30], one = 4, np.ones((1, 1), bool)
+    moments, excess = np.r_[mean, spread**2][None, None], np.empty((1, 1, BINS), "f4")
+    sidelobes, learning = (lines[None, None], one, leak), (hops * one, alone & one, moments)
+    take_spectra(x[None, None], sidelobes, (sea[None, None],) * 2, learning, excess)
+    top = naive.ceiling(lines, leak)
+    np.testing.assert_allclose(excess[0, 0], naive.subtracted(x, top, sea) - sea, atol=1e-2)
     expected = naive.updated_moments(x, top, sea, hops, alone, mean, spread**2)
     np.testing.assert_allclose(moments[0, 0], expected, atol=1e-4)
 

@@ -41,7 +41,7 @@ def test_the_baselines_wigner_maps_are_the_detectors(stream, taps):
 def test_the_baselines_whitened_images_are_the_detectors(stream):
     samples = stream[1][..., -512:].copy()
     reference = np.random.default_rng(0).uniform(0, 4, samples.shape).astype(np.float32)
-    expected = ImageMaker(LAYOUT).whole(samples, reference, 8)
+    expected = ImageMaker(LAYOUT)(samples, reference, np.full((14, 4, 256), -1e3, "f4"))
     np.testing.assert_allclose(plain.whitened_images()(samples, reference), expected, atol=5e-3)
 
 

@@ -79,7 +79,7 @@ def test_the_strongest_burst_is_no_alarm_but_what_lasts_is(observation_s):
 def test_bursts_that_come_with_every_wave_are_no_alarm():
     scene = Scene(120)
     for start_s in range(3, 120, 10):
-        scene.echo(90, start_s, start_s + 1, doppler_hz=60, rarity=4)
+        scene.echo(90, start_s, start_s + 1, doppler_hz=60)
     assert not scene.alarms()
 
 

@@ -10,11 +10,12 @@ from threadpoolctl import threadpool_limits
 from streamdet.errors import StreamdetError
 from streamdet.logs import configure_logs
 from streamdet.scorers.bundle import KINDS
-from tools.benchmark import commands, daemon, kernels, scaling
+from tools.benchmark import commands, daemon, kernels, scaling, wide
 from tools.benchmark.bench import Bench, pinned
 
 SECTIONS = {
     "daemon": daemon.speed,
+    "wide": wide.radars,
     "idle": daemon.idle,
     "windows": scaling.windows,
     "cells": scaling.cells,

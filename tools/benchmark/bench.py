@@ -38,9 +38,9 @@ def pinned(cores):
 
 
 @cache
-def sea_hops():
+def sea_hops(layout=LAYOUT):
     """16 s of a simulated sea with a target, as hops of [pulse, pol, cell]."""
-    return held_hops(simulated_radar(LAYOUT), 16)
+    return held_hops(simulated_radar(layout), 16)
 
 
 def cpu_ms(work, repeats):

@@ -23,8 +23,8 @@ IDLE_STATUSES = 4
 def speed(bench):
     costs, latencies = [], []
     for model in bench.models():
-        plain, yardstick = plain_ms(model), _yardstick_ms(bench.yardstick)
-        with _daemon(bench, model) as (sender, child):
+        plain, yardstick = plain_ms(model), yardstick_ms(bench.yardstick)
+        with pinned_daemon(bench, {"model": model}) as (sender, child):
             sender.wait_for_subscriber(15)
             with transmitting(sender, LAYOUT, sea_hops(), 1.0):
                 profile = profile_attached(child.publish, bench.seconds)
@@ -50,7 +50,10 @@ def speed(bench):
 
 def idle(bench):
     model = bench.models()[0]
-    with _daemon(bench, model) as (_, child), Subscriber(child.publish, "status") as statuses:
+    with (
+        pinned_daemon(bench, {"model": model}) as (_, child),
+        Subscriber(child.publish, "status") as statuses,
+    ):
         # The first two may cover some of the start-up.
         seen = [statuses.receive(15) for _ in range(2 + IDLE_STATUSES)][2:]
     row = {
@@ -62,13 +65,14 @@ def idle(bench):
 
 
 @contextmanager
-def _daemon(bench, model):
+def pinned_daemon(bench, options, sender=FeedSender):
     """A daemon on the timed core. The radar and the subscriber keep off it, if they can."""
+    model = options["model"]
     rehearse(load_bundle(model), Settings(model=model))  # so that its kernels are cached
     with pinned(bench.cores[1:] or bench.cores), ExitStack() as stack:
-        sender = stack.enter_context(FeedSender(ANY_PORT))
+        sender = stack.enter_context(sender(ANY_PORT))
         with pinned(bench.cores[:1]):
-            child = stack.enter_context(running_daemon(sender.endpoint, {"model": model}))
+            child = stack.enter_context(running_daemon(sender.endpoint, options))
         yield sender, child
 
 
@@ -86,7 +90,7 @@ def _latency_row(model, profile, ready_s):
     }
 
 
-def _yardstick_ms(script):
+def yardstick_ms(script):
     if script is None:
         return None
     done = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True)

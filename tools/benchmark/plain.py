@@ -19,11 +19,10 @@ from streamdet.scorers.cascade.features import Settings, model_inputs
 from streamdet.scorers.cascade.strongest import DEVIATION_FLOOR
 from streamdet.scorers.cohen import choi_williams, smoothed_wigner
 from streamdet.scorers.default import images as whitened
-from streamdet.scorers.default.scorer import CASCADE_SHARE, NETWORK_SHARE, SMALL_SHARE
 from streamdet.scorers.graph import map_shape, maps
 from streamdet.training.cascade import GcForest, Sizes
-from streamdet.training.default.network import NODE_WIDTH, Network
-from streamdet.training.default.recipe import CASCADE_SIZES, SMALL_WIDTHS, WIDTHS
+from streamdet.training.default.network import Network
+from streamdet.training.default.recipe import WIDTHS
 from streamdet.training.graph.encoder import Encoder
 from streamdet.training.graph.fusion import Fusion
 from tools.benchmark.bench import LAYOUT, cpu_ms, sea_hops
@@ -181,10 +180,9 @@ def _graph_images(table):
 
 
 def default(table):
-    """A function of [pol, cell, pulse] that gives scores [cell]."""
+    """A function of [pol, cell, pulse] that gives scores [cell], with no screen."""
     torch.set_num_threads(1)
-    network, small = Network(*WIDTHS).eval(), Network(*SMALL_WIDTHS).eval()
-    forest = _forest(2 + NODE_WIDTH, CASCADE_SIZES)
+    network = Network(*WIDTHS).eval()
     images = whitened_images()
     # The clutter reference needs 8 s of the past, so the baseline is given one for nothing.
     bins = WINDOW_HOPS * LAYOUT.hop_pulses
@@ -194,20 +192,20 @@ def default(table):
     def score(samples):
         image = torch.from_numpy(images(samples.swapaxes(0, 1), reference))
         live = torch.ones(image.shape[:2], dtype=torch.bool)
-        summary, small_odds = network(image, live).numpy(), small(image, live).numpy()[:, 0]
-        networks = NETWORK_SHARE * summary[:, 0] + SMALL_SHARE * small_odds
-        return networks + CASCADE_SHARE * forest.predict(summary)
+        return network(image, live).numpy()[:, 0]
 
     return score
 
 
 def whitened_images():
     """A function of [cell, pol, pulse] and the clutter reference: [cell, pol, plane, row]."""
-    hop, maker = LAYOUT.hop_pulses, whitened.ImageMaker(LAYOUT)
+    hop, prior = LAYOUT.hop_pulses, whitened.ImageMaker(LAYOUT).prior
     tapers = {hops: hann(hops * hop).astype(np.float32) for hops in (1, 2, 4)}
     time_s = (np.arange(WINDOW) - (WINDOW - 1) / 2) / LAYOUT.prf_hz
     chirps = np.exp(-1j * np.pi * np.outer(whitened.CHIRPS_HZ_PER_S, time_s**2))
     chirps = (chirps * np.sqrt(hann(WINDOW) / hann(WINDOW).sum())).astype(np.complex64)
+
+    groups = [np.equal(whitened.CHIRP_GROUPS, group) for group in range(3)]
 
     def planes(spectra):
         """[cell, pol, spectrum, bin], with each row's bins dealt to successive planes."""
@@ -218,7 +216,7 @@ def whitened_images():
         for taper in tapers.values():
             yield abs(fft.fft(sliding_window_view(x, len(taper), axis=2)[:, :, ::hop] * taper)) ** 2
         power = abs(fft.fft(x[:, :, None] * chirps)) ** 2
-        best = np.stack([power[:, :, group].max(axis=2) for group in whitened.CHIRP_GROUPS], 2)
+        best = np.stack([power[:, :, group].max(axis=2) for group in groups], 2)
         yield np.maximum(best[..., ::2], best[..., 1::2])
 
     def images(x, reference):
@@ -232,9 +230,8 @@ def whitened_images():
         parts.append(planes(whitened.SCALE * level.clip(max=whitened.CEILING)))
         spread = np.sqrt(planes(variance).mean(axis=2, keepdims=True) / 1.64) - 1
         parts.append(spread.clip(max=1.5))
-        image = maker.blank(*x.shape[:2])
         wrap = [(0, 0)] * 3 + [(whitened.WRAP_ROWS,) * 2]
-        image[:, :, : whitened.PRIOR_PLANE] = np.pad(np.concatenate(parts, axis=2), wrap, "wrap")
-        return image
+        wrapped = np.pad(np.concatenate(parts, axis=2), wrap, "wrap")
+        return np.concatenate([wrapped, np.tile(prior, (*x.shape[:2], 1, 1))], 2, dtype=np.float32)
 
     return images

@@ -126,7 +126,7 @@ class SixFeatures:
     ) -> np.ndarray:
         """The reference cells' median, or the channel's own past where none is live."""
         reference = front.references.median(own, valid)
-        alone = valid & ~front.references.valid(valid).any(axis=1)
+        alone = valid & front.references.lacking(valid)
         if alone.any():
             if hops not in self._pasts:
                 self._pasts[hops] = _Past(own.shape)

@@ -8,6 +8,7 @@ from streamdet.errors import StreamdetError
 from streamdet.frontend.front import FrontEnd
 from streamdet.pulses import Layout
 from streamdet.scorers.bundle import Bundle
+from streamdet.scorers.calibration import Habits
 from streamdet.scorers.cascade.features import NAMES, Settings, SixFeatures, model_inputs
 from streamdet.timing import StageTimer
 
@@ -21,6 +22,8 @@ class Scorer:
     A bundle holds one forest for each window it was trained on, and the nearest one serves.
     """
 
+    habits = Habits()
+
     def __init__(self, bundle: Bundle, layout: Layout, observation_s: float) -> None:
         try:
             settings = Settings(**bundle.features["map"])
@@ -32,16 +35,14 @@ class Scorer:
         self._features = SixFeatures(layout, observation_s, settings)
         self.history_pulses = self._features.history_pulses
         self.span_hops = self._features.span_hops
+        self.halo_cells, self.dropped = 0, np.zeros(layout.cells, np.int64)
         self._inputs = np.zeros((layout.cells, len(layout.pols), len(NAMES)), np.float32)
 
     def advance(self, front: FrontEnd, timer: StageTimer) -> None:
         self._features.advance(front)
         self._inputs = model_inputs(self._features.values(front), self._observation_s)
 
-    def score(
-        self, front: FrontEnd, usable: np.ndarray, asked: np.ndarray, timer: StageTimer
-    ) -> np.ndarray:
-        usable = usable & asked[:, None]
+    def score(self, front: FrontEnd, usable: np.ndarray, timer: StageTimer) -> np.ndarray:
         log_odds = np.full(usable.shape, _NO_EVIDENCE, np.float32)
 
         def run(cells: slice) -> None:
@@ -51,4 +52,4 @@ class Scorer:
 
         front.tiles.each(run)
         count = np.maximum(usable.sum(axis=1, dtype=np.float32), 1)
-        return np.where(asked, np.logaddexp.reduce(log_odds, axis=1) - np.log(count), np.nan)
+        return np.logaddexp.reduce(log_odds, axis=1) - np.log(count)

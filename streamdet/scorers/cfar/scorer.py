@@ -4,8 +4,9 @@ import numpy as np
 
 from streamdet.errors import StreamdetError
 from streamdet.frontend.front import FrontEnd
-from streamdet.pulses import Layout, whole_hops
+from streamdet.pulses import Layout, any_pol, whole_hops
 from streamdet.scorers.bundle import Bundle
+from streamdet.scorers.calibration import Habits
 from streamdet.timing import StageTimer
 
 OWN_PAST_HOPS = 256
@@ -23,11 +24,14 @@ class Scorer:
     little brighter than the rest would alarm all the time, so its own mean is taken off too.
     """
 
+    habits = Habits(wave_hops=32, first_rise=6)  # an amplitude follows each wave, and each sea
+
     def __init__(self, bundle: Bundle, layout: Layout, observation_s: float) -> None:
         self._methods = str(bundle.features.get("method")).upper().split("+")
         if not set(self._methods) <= {"CA", "OS"}:
             raise StreamdetError(f"the method of {bundle.name} must be CA, OS or CA+OS")
         self.span_hops = whole_hops(observation_s)
+        self.halo_cells, self.dropped = 0, np.zeros(layout.cells, np.int64)
         self.history_pulses = layout.hop_pulses
         channels = (layout.cells, len(layout.pols))
         self._amplitudes = np.zeros((self.span_hops, *channels), np.float32)
@@ -44,9 +48,7 @@ class Scorer:
         self._past_hops += live
         self._past += live * (amplitude - self._past) / np.clip(self._past_hops, 1, OWN_PAST_HOPS)
 
-    def score(
-        self, front: FrontEnd, usable: np.ndarray, asked: np.ndarray, timer: StageTimer
-    ) -> np.ndarray:
+    def score(self, front: FrontEnd, usable: np.ndarray, timer: StageTimer) -> np.ndarray:
         amplitude = self._amplitudes.mean(axis=0, dtype=np.float64).astype(np.float32)
         table = front.references.table
         valid = front.references.valid(usable)
@@ -63,10 +65,8 @@ class Scorer:
         level = np.where(count == 0, self._past, level)
         ratio = np.divide(amplitude, level, out=np.ones(usable.shape), where=usable & (level > 0))
         total = np.log(np.maximum(ratio, 1e-6)).sum(axis=1)
-        score = self._own_gain.removed(
-            total / np.maximum(usable.sum(axis=1), 1), usable.max(axis=1)
-        )
-        return np.where(asked, score, np.nan).astype(np.float32)
+        score = self._own_gain.removed(total / np.maximum(usable.sum(axis=1), 1), any_pol(usable))
+        return score.astype(np.float32)
 
 
 class _OwnGain:

@@ -1,79 +1,98 @@
-"""The default model: two graph networks on whitened spectrograms, and a cascade."""
+"""The default model: a screen in every cell, and a graph network in a few."""
 
 import numpy as np
 
 from streamdet.errors import StreamdetError
 from streamdet.frontend.front import FrontEnd
-from streamdet.pulses import Layout, whole_hops
+from streamdet.pulses import Layout, any_pol, whole_hops
 from streamdet.scorers.bundle import Bundle
-from streamdet.scorers.default.images import IMAGE_HOPS, WhitenedImages
+from streamdet.scorers.calibration import Habits
+from streamdet.scorers.default.images import IMAGE_HOPS, ImageMaker
+from streamdet.scorers.default.screen import Screen
+from streamdet.scorers.default.shortlist import BUDGET_REACH, Shortlist
 from streamdet.timing import StageTimer
 
-NETWORK, SMALL_NETWORK, CASCADE = "network.onnx", "small-network.onnx", "cascade.onnx"
-FEATURES = {"images": "whitened-1"}
-NETWORK_SHARE, SMALL_SHARE, CASCADE_SHARE = 0.4, 0.5, 0.1  # of the score, in log-odds
+NETWORK, IMAGES = "network.onnx", "whitened-1"
+SCREEN_SHARE = np.float32(0.2)  # of a candidate's score
+BATCH_CHANNELS = 24  # their images and the first layer's output stay in cache
+
+# A bundle with no screen has two networks and a forest, which vote in every cell.
+SMALL_NETWORK, FOREST = "small-network.onnx", "cascade.onnx"
+VOTES = np.array([0.4, 0.5, 0.1], np.float32)
 
 
 class Scorer:
-    """Scores an image of up to 0.512 s each hop. A longer observation pools those scores."""
+    """Scores up to 0.512 s each hop, in log-odds. A longer observation averages those scores."""
+
+    habits = Habits()
 
     def __init__(self, bundle: Bundle, layout: Layout, observation_s: float) -> None:
-        if bundle.features != FEATURES:
+        features = bundle.features
+        if features.get("images") != IMAGES or not set(features) <= {"images", "screen"}:
             raise StreamdetError(f"{bundle.name} needs features that this release does not have")
-        self._network, self._cascade = bundle.session(NETWORK), bundle.session(CASCADE)
-        self._summary = np.zeros((layout.cells, self._cascade.get_inputs()[0].shape[1]), "f4")
-        self._small, self._small_odds = bundle.session(SMALL_NETWORK), np.zeros(layout.cells, "f4")
         self.span_hops = whole_hops(observation_s)
         self._image_hops = min(self.span_hops, IMAGE_HOPS)
-        self._images = WhitenedImages(layout, self._image_hops)
-        self.history_pulses = self._images.history_pulses
+        self._images = ImageMaker(layout, self._image_hops)
+        self.history_pulses = self._images.pulses
+        self._screen: Screen | None = None
+        if "screen" in features:
+            self._screen = Screen(features["screen"], layout, self._image_hops)
+        names = [NETWORK] if self._screen else [NETWORK, SMALL_NETWORK, FOREST]
+        self._network, *self._voters = map(bundle.session, names)
+        self._shortlist = Shortlist(layout.cells)
+        self.halo_cells, self.dropped = BUDGET_REACH, self._shortlist.dropped
         self._scores = np.zeros((self.span_hops - self._image_hops + 1, layout.cells), np.float32)
+        self._screened = np.full(layout.cells, np.nan, np.float32)
         self._hops = 0
 
     def advance(self, front: FrontEnd, timer: StageTimer) -> None:
-        front.tiles.each(lambda cells: self._images.advance(front, cells))
         self._hops += 1
-        if len(self._scores) > 1:  # scores from before the first decision are pooled into it
-            self._score_latest(front, front.usable(self._image_hops), timer)
+        latest, live = self._scores[self._hops % len(self._scores)], front.usable(self._image_hops)
+        if (screen := self._screen) is None:
+            latest[:] = np.nan
+            self._look(front, live, np.flatnonzero(any_pol(live)), latest, timer)
+            return
+        screened = self._screened
+        front.tiles.each_strip(
+            lambda at: screen.advance(front.spectrum, self._hops, live, at, screened)
+        )
+        latest[:], cells = screened, self._shortlist.choose(screened, front.references)
+        self._look(front, live, cells, latest, timer)
+        latest[cells] += SCREEN_SHARE * (screened[cells] - latest[cells])
+        self._shortlist.learn(screened, latest, front.references)
 
-    def score(
-        self, front: FrontEnd, usable: np.ndarray, asked: np.ndarray, timer: StageTimer
-    ) -> np.ndarray:
-        if len(self._scores) == 1:
-            self._score_latest(front, usable & asked[:, None], timer)
-        return np.where(asked, self._scores.mean(axis=0), np.nan)
+    def score(self, front: FrontEnd, usable: np.ndarray, timer: StageTimer) -> np.ndarray:
+        return self._scores.sum(axis=0) / np.float32(len(self._scores))
 
-    def _score_latest(self, front: FrontEnd, live: np.ndarray, timer: StageTimer) -> None:
-        latest, wanted = self._scores[self._hops % len(self._scores)], live.max(axis=1)
-        latest[:] = np.nan  # a cell is live only when every pooled hop had a score
+    def _look(
+        self,
+        front: FrontEnd,
+        live: np.ndarray,
+        cells: np.ndarray,
+        out: np.ndarray,
+        timer: StageTimer,
+    ) -> None:
+        """out[cells] = the network's log-odds."""
+        if not len(cells):
+            return
+        pols, spectrum = (
+            live[cells].any(axis=0).nonzero()[0],
+            front.spectrum,
+        )  # dead ones cost nothing
+        windows = front.ring.latest(self.history_pulses)
 
-        def summarise(tile: slice) -> None:
-            if (cells := _among(tile, wanted)) is None:
-                return
-            image, alive = self._images.image[cells], live[cells]
-            pols = alive.any(axis=0)
-            if not pols.all():  # a dead receiver costs nothing
-                image, alive = image.compress(pols, axis=1), alive.compress(pols, axis=1)
-            inputs = {"image": image, "live": alive}
-            (self._summary[cells],) = self._network.run(None, inputs)
-            self._small_odds[cells] = self._small.run(None, inputs)[0][:, 0]
+        def look(some: slice) -> None:
+            at = cells[some, None], pols
+            image = self._images(windows[at], spectrum.reference[at], spectrum.sidelobes.lines[at])
+            out[cells[some]] = self._log_odds({"image": image, "live": live[at]})
 
-        def vote(tile: slice) -> None:
-            if (cells := _among(tile, wanted)) is None:
-                return
-            summary = self._summary[cells]
-            (votes,) = self._cascade.run(None, {"features": summary})
-            networks = NETWORK_SHARE * summary[:, 0] + SMALL_SHARE * self._small_odds[cells]
-            latest[cells] = networks + CASCADE_SHARE * votes
+        with timer("model"):
+            front.tiles.share(look, len(cells), BATCH_CHANNELS // len(pols))
 
-        front.tiles.each(summarise)
-        with timer("cascade"):
-            front.tiles.each(vote)
-
-
-def _among(tile: slice, wanted: np.ndarray) -> slice | np.ndarray | None:
-    """The wanted cells of a tile, if any. A whole tile stays a slice, so that nothing is copied."""
-    cells = np.flatnonzero(wanted[tile])
-    if len(cells) == tile.stop - tile.start:
-        return tile
-    return tile.start + cells if len(cells) else None
+    def _log_odds(self, inputs: dict[str, np.ndarray]) -> np.ndarray:
+        (summary,) = self._network.run(None, inputs)
+        if not self._voters:
+            return summary[:, 0]
+        small, forest = self._voters
+        others = small.run(None, inputs)[0][:, 0], forest.run(None, {"features": summary})[0]
+        return np.einsum("v,vc->c", VOTES, [summary[:, 0], *others])

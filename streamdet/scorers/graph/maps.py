@@ -9,7 +9,7 @@ import numpy as np
 from scipy import fft
 
 from streamdet.frontend.front import FrontEnd
-from streamdet.frontend.periodogram import hann, periodograms
+from streamdet.frontend.periodogram import Periodograms, hann
 from streamdet.frontend.sidelobes import leakage
 from streamdet.frontend.spectrum import WINDOW_HOPS, doppler_rows
 from streamdet.jit import kernel
@@ -45,12 +45,10 @@ class GraphMaps:
         window = (self.span_hops - hops) * hop - columns * step
         window -= 1 - window % 2
         self.history_pulses = window + (HOP_COLUMNS - 1) * step
-        self._tapers = np.zeros((HOP_COLUMNS, self.history_pulses), np.complex64)
-        for column, taper in enumerate(self._tapers):
-            taper[column * step : column * step + window] = hann(window)
-        self._leakage = leakage(
-            self._tapers[:1], WINDOW_HOPS * hop, WINDOW_HOPS * doppler_rows(layout)
-        )
+        tapers, bins = np.tile(hann(window), (HOP_COLUMNS, 1)), WINDOW_HOPS * doppler_rows(layout)
+        delays = range(0, HOP_COLUMNS * step, step)
+        self._stft = Periodograms(tapers, bins, delays=delays, log=False)
+        self._leakage = leakage(tapers[:1], WINDOW_HOPS * hop, bins)
         lags = round(SPWVD_LAG_S / HOP_S * hop)
         self._wigners = [
             _wigner(1, window // 2 + 1, step),
@@ -76,7 +74,7 @@ class GraphMaps:
             clutter = np.maximum(clutter, ceiling)
         for pols in live_runs(front.run_hops[cells]):
             at = cells, pols
-            stft = periodograms(np.ascontiguousarray(store[at]), start, self._tapers, spectrum.bins)
+            stft = self._stft(np.ascontiguousarray(store[at]), start)
             maps = [stft.swapaxes(2, 3), *(wigner(samples[at]) for wigner in self._wigners)]
             levels = clutter_levels(clutter[:, pols], spectrum.spread[at], self._prf_hz)
             for kind, (values, level) in enumerate(zip(maps, levels, strict=True)):

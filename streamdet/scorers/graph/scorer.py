@@ -6,6 +6,7 @@ from streamdet.errors import StreamdetError
 from streamdet.frontend.front import FrontEnd
 from streamdet.pulses import Layout, whole_hops
 from streamdet.scorers.bundle import Bundle
+from streamdet.scorers.calibration import Habits
 from streamdet.scorers.graph.map_shape import HOP_COLUMNS, MAPS, ROWS, WINDOW_S
 from streamdet.scorers.graph.maps import SETTINGS, GraphMaps
 from streamdet.timing import StageTimer
@@ -46,6 +47,8 @@ class StreamingEncoder:
 class Scorer:
     """GFDn's log-odds, averaged over the 0.512 s windows that fit in the observation."""
 
+    habits = Habits()
+
     def __init__(self, bundle: Bundle, layout: Layout, observation_s: float) -> None:
         if bundle.features != SETTINGS:
             raise StreamdetError(f"{bundle.name} was trained on other maps: train it again")
@@ -54,6 +57,7 @@ class Scorer:
         self._maps = GraphMaps(layout)
         self.history_pulses = self._maps.history_pulses
         self.span_hops = self._maps.span_hops + windows - 1
+        self.halo_cells, self.dropped = 0, np.zeros(layout.cells, np.int64)
         self._encoders: dict[tuple[int, int], StreamingEncoder] = {}
         node_shape = self._fusion.get_inputs()[0].shape[1:]
         self._nodes = np.zeros((layout.cells, *node_shape), np.float32)
@@ -65,10 +69,8 @@ class Scorer:
         self._hops += 1
         front.tiles.each(lambda cells: self._score_window(front.run_hops[cells], cells))
 
-    def score(
-        self, front: FrontEnd, usable: np.ndarray, asked: np.ndarray, timer: StageTimer
-    ) -> np.ndarray:
-        return np.where(asked, self._odds.mean(axis=0, dtype=np.float64), np.nan).astype(np.float32)
+    def score(self, front: FrontEnd, usable: np.ndarray, timer: StageTimer) -> np.ndarray:
+        return self._odds.mean(axis=0, dtype=np.float64).astype(np.float32)
 
     def _score_window(self, run_hops: np.ndarray, cells: slice) -> None:
         nodes = self._nodes[cells]

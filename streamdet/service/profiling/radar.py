@@ -17,7 +17,7 @@ from streamdet.service.process import in_background
 from streamdet.transport.sender import FeedSender
 
 _HELD_SAMPLES = 1 << 24  # 128 MiB
-_HELD_S = 60.0
+_HELD_S, _LEAST_LOOP_S = 60.0, 16.0
 _LEAD_S = 0.05
 
 
@@ -42,16 +42,29 @@ def simulated_radar(layout: Layout) -> Recording:
 
 
 def held_hops(recording: Recording, seconds: float) -> list[np.ndarray]:
-    """The first hops of a recording, in memory, so that reading them disturbs no timing."""
+    """The first hops of a recording, in memory, so that reading them disturbs no timing.
+
+    Of a wide one only the middle cells are held, since a short loop would make every spike a track.
+    """
     layout = recording.layout
-    most = min(
-        layout.pulses(min(seconds, _HELD_S)), _HELD_SAMPLES // layout.cells // len(layout.pols)
-    )
-    blocks = islice(recording.blocks(layout.hop_pulses), max(most // layout.hop_pulses, 1))
-    hops = [block.samples for block in blocks if len(block.samples) == layout.hop_pulses]
+    pulses = layout.pulses(min(seconds, _HELD_S))
+    room = _HELD_SAMPLES // len(layout.pols)
+    cells = min(layout.cells, max(room // min(pulses, layout.pulses(_LEAST_LOOP_S)), 1))
+    middle = slice((layout.cells - cells) // 2, (layout.cells + cells) // 2)
+    count = max(min(pulses, room // cells) // layout.hop_pulses, 1)
+    hops = [
+        np.ascontiguousarray(block.samples[:, :, middle])
+        for block in islice(recording.blocks(layout.hop_pulses), count)
+        if len(block.samples) == layout.hop_pulses
+    ]
     if not hops:
         raise StreamdetError(f"{recording.name} is shorter than one hop")
     return hops
+
+
+def widened(hop: np.ndarray, cells: int) -> np.ndarray:
+    """A held hop, repeated along range to fill so many cells."""
+    return np.concatenate([hop[:, :, : cells - at] for at in range(0, cells, hop.shape[2])], axis=2)
 
 
 @contextmanager
@@ -63,7 +76,7 @@ def transmitting(
     stop = threading.Event()
 
     def transmit() -> None:
-        for samples in cycle(hops):
+        for samples in (widened(hop, layout.cells) for hop in cycle(hops)):
             due = schedule.due(np.array(sender.next_pulse + len(samples)))
             if stop.wait(float(due) - time.time()):
                 return

@@ -1,4 +1,4 @@
-"""The `default` recipe: two graph networks on whitened spectrograms, and a cascade."""
+"""The `default` recipe: a screen, and a graph network on whitened spectrograms."""
 
 from streamdet.training.default.recipe import fit
 

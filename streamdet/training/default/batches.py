@@ -1,16 +1,26 @@
 """Batches of images, drawn afresh from stored windows so that no two are the same."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from streamdet.errors import StreamdetError
+from streamdet.frontend.sidelobes import ABSENT
+from streamdet.recordings.simulator.slow import log_uniform
 from streamdet.scorers.default.images import IMAGE_HOPS, ImageMaker
 from streamdet.training.default.echoes import Echoes
-from streamdet.training.default.windows import Windows
+from streamdet.training.default.windows import Windows, cut_windows
+from streamdet.training.scenes import Scene
+from streamdet.training.work import Map
 
+BATCH_CHANNELS, ECHOES = 256, 8000
 FUSED_SHARE = 0.35  # of the batches: several polarizations together
 RECORDED_SHARE = 0.12  # of the targets: the scenes' own, not added ones
 SHORT_SHARE = 0.125  # of the images: for observations under 0.512 s
+SHORT_HOPS = (4, 4, 4, 5, 6, 7)
+BURST_SHARE = 0.1  # of the windows: a short, narrow spike is added
+HOLED_SHARE = 0.06  # of the windows: some pulses are missing
 NOISE_SHARE = 0.12  # of the further polarizations: replaced by noise
 EASY = 0.02  # how often clutter that fools nobody is drawn, beside clutter that does
 
@@ -20,6 +30,7 @@ class Batch:
     """Clutter and targets in turn."""
 
     image: np.ndarray  # float32 [example, pol, plane, row]
+    reference: np.ndarray  # float32 [example, pol, 2 bins]
     live: np.ndarray  # bool [example, pol]
     window: np.ndarray  # int [example]
     weight: np.ndarray  # float32 [example]: undoes the preference for hard clutter
@@ -29,12 +40,33 @@ class Batch:
         return np.arange(len(self.window)) % 2 == 1
 
 
+class Source:
+    """Batches from every PRF and carrier, each as often as it has windows."""
+
+    def __init__(self, scenes: Sequence[Scene], seed: int, effort: float, map: Map) -> None:
+        self._rng = np.random.default_rng(seed)
+        groups = [part for part in cut_windows(scenes, seed, map) if not part.target.all()]
+        if not groups:
+            raise StreamdetError("the data hold no whole window of live clutter to train on")
+        sizes = np.array([len(group.target) for group in groups])
+        self._shares = sizes / sizes.sum()
+        echoes = np.ceil(ECHOES * self._shares * min(1, 5 * effort)).astype(int)
+        self._groups = [Batches(*pair, self._rng) for pair in zip(groups, echoes, strict=True)]
+
+    def draw(self) -> tuple["Batches", Batch]:
+        group = self._groups[self._rng.choice(len(self._groups), p=self._shares)]
+        return group, group.draw(BATCH_CHANNELS)
+
+
 class Batches:
     """Draws from the windows of one PRF and carrier, and mines their hardest clutter."""
 
     def __init__(self, windows: Windows, echoes: int, rng: np.random.Generator) -> None:
         self.windows, self._rng = windows, rng
-        self._maker, self._echoes = ImageMaker(windows.layout), Echoes(windows.layout, echoes, rng)
+        self._echoes = Echoes(windows.layout, echoes, rng)
+        self._makers = {
+            hops: ImageMaker(windows.layout, hops) for hops in (*SHORT_HOPS, IMAGE_HOPS)
+        }
         self._pols = (windows.channels >= 0).sum(axis=1)
         self._pools = {
             (fused, target): np.flatnonzero((self._pols > fused) & (windows.target == target))
@@ -56,17 +88,20 @@ class Batches:
         live[:, 2:] &= rng.random(live[:, 2:].shape) > 0.1
         samples = self.windows.samples[channel]
         reference = self.windows.reference[channel].astype(np.float32)
+        lines = self.windows.sidelobes[channel].astype(np.float32)
         clutter = reference[..., : reference.shape[2] // 2]
+        self._add_bursts(samples, clutter)
         added = np.flatnonzero(~self.windows.target[window[1::2]]) * 2 + 1
         with_echo = samples[added]
         self._echoes.add(with_echo, clutter[added], rng)
         samples[added] = with_echo
-        self._vary(samples, reference)
+        self._vary(samples, reference, lines)
+        self._lose_pulses(samples)
         whole = len(window) - 2 * round(len(window) * SHORT_SHARE / 2)
-        hops = int(rng.choice([4, 4, 4, 5, 6, 7]))
+        hops = int(rng.choice(SHORT_HOPS))
         parts = (slice(whole), IMAGE_HOPS), (slice(whole, None), hops)
-        images = [self._maker.whole(samples[at], reference[at], n) for at, n in parts]
-        return Batch(np.concatenate(images), live, window, weight)
+        images = [self._makers[n](samples[at], reference[at], lines[at]) for at, n in parts]
+        return Batch(np.concatenate(images), reference, live, window, weight)
 
     def learn(self, batch: Batch, probability: np.ndarray) -> None:
         """Note how much each clutter window of the batch looked like a target."""
@@ -85,7 +120,32 @@ class Batches:
             window[own] = rng.choice(recorded, len(own))
         return window, weight
 
-    def _vary(self, samples: np.ndarray, reference: np.ndarray) -> None:
+    def _add_bursts(self, samples: np.ndarray, clutter: np.ndarray) -> None:
+        """Breaking crests, near the clutter's Doppler. Measured ones are too few to learn from."""
+        rng, layout, (count, pols, pulses) = self._rng, self.windows.layout, samples.shape
+        hit = np.flatnonzero(rng.random(count) < BURST_SHARE)
+        power, shape = np.exp(clutter[hit]), (len(hit), 1, 1)
+        odds = clutter[hit, 0] + rng.gumbel(size=power[:, 0].shape)
+        doppler_hz = (odds.argmax(axis=1) * layout.prf_hz / power.shape[2]).reshape(shape)
+        time_s = np.arange(pulses) / layout.prf_hz - rng.uniform(-0.05, 0.56, shape)
+        lines_hz = doppler_hz + rng.normal(0, 25, shape) + rng.normal(0, 12, (len(hit), 3, 1))
+        turns = lines_hz * time_s + rng.normal(0, 40, shape) * time_s**2
+        envelope = -0.5 * (time_s / (0.025 * 4 ** rng.random(shape))) ** 2
+        lines = np.exp(envelope + 2j * np.pi * turns).astype(np.complex64)
+        level = power.mean(axis=2, keepdims=True) * 10 ** rng.uniform(-0.7, 2, shape)
+        gains = rng.normal(0, 0.4, (len(hit), pols, 6)).view(complex) * np.sqrt(level)
+        samples[hit] += gains.astype(np.complex64) @ lines
+
+    def _lose_pulses(self, samples: np.ndarray) -> None:
+        """A hole of one pulse to two hops. Its edges are soft, as if it had been bridged."""
+        rng, (count, _, pulses) = self._rng, samples.shape
+        for example in np.flatnonzero(rng.random(count) < HOLED_SHARE):
+            length = log_uniform(rng, 1, pulses / 4)
+            inside = length / 2 - abs(np.arange(pulses) - rng.uniform(0, pulses))
+            soft = np.sin(np.pi / 2 * np.clip(inside / rng.uniform(0.5, pulses / 50), 0, 1))
+            samples[example] *= (1 - soft**2).astype(np.float32)
+
+    def _vary(self, samples: np.ndarray, reference: np.ndarray, lines: np.ndarray) -> None:
         """Mirror in Doppler and in time, misjudge the clutter's level, and lose some receivers."""
         rng, (count, pols, pulses), bins = self._rng, samples.shape, reference.shape[2] // 2
         mirrored, backwards = rng.random((2, count)) < 0.5
@@ -93,11 +153,13 @@ class Batches:
         samples[mirrored] = samples[mirrored].conj()
         opposite = -np.arange(bins) % bins
         reference[mirrored] = reference[mirrored][..., np.append(opposite, opposite + bins)]
+        lines[mirrored] = lines[mirrored][..., opposite]
         for example, pol in np.argwhere(rng.random((count, pols - 1)) < NOISE_SHARE):
             start = rng.integers(len(self._noise) - pulses)
             samples[example, pol + 1] = self._noise[start : start + pulses]
             flat = np.repeat([-np.euler_gamma, 1.6], bins)
             reference[example, pol + 1] = flat + rng.normal(0, 0.08, 2 * bins)
+            lines[example, pol + 1] = ABSENT
         # Beside a clutter edge, or after a change of gain, the reference is at another level.
         clutter = reference[..., :bins]
         error = rng.normal(0, 1, (count, 1, 1)) * np.where(

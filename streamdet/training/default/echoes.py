@@ -4,13 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
+from streamdet.frontend.periodogram import Periodograms, hann
+from streamdet.frontend.spectrum import doppler_rows
 from streamdet.pulses import Layout
 from streamdet.recordings.simulator import Target
 from streamdet.recordings.simulator.slow import chunks, log_uniform
 from streamdet.recordings.simulator.target import Echo
+from streamdet.scorers.default.images import IMAGE_HOPS
 
 KINDS = {"floating": 0.68, "moving": 0.24, "steady": 0.08}
 BROAD_SHARE = 0.06  # boats and birds, whose echo is no clean line
+SWEPT_SHARE = 0.08  # seen through a beam that sweeps past
+NEAR_BINS = np.arange(-10, 11)  # 40 Hz
 SECONDS = 4.0
 
 
@@ -18,6 +23,8 @@ class Echoes:
     """A store of random targets' echoes in all four polarizations."""
 
     def __init__(self, layout: Layout, count: int, rng: np.random.Generator) -> None:
+        taper, bins = hann(IMAGE_HOPS * layout.hop_pulses), IMAGE_HOPS * doppler_rows(layout)
+        self._spectra = Periodograms(taper[None], bins, log=False)
         pulses = layout.pulses(SECONDS)
         self._samples = np.empty((count, len(layout.pols), pulses), np.complex64)
         self._broad = rng.random(count) < BROAD_SHARE
@@ -40,18 +47,28 @@ class Echoes:
     def add(self, windows: np.ndarray, clutter: np.ndarray, rng: np.random.Generator) -> None:
         """Add an echo to each of windows [example, pol, pulse], whose mean log spectra are given.
 
-        Most are set against the clutter at their own Doppler, near the limit of detection, where
-        there is most to learn. The rest are set against the whole power, up to very strong.
+        Most are near the limit of detection at their own Doppler, against a clutter halfway between
+        the usual and that window's. Against the usual they would vanish in each big wave, which
+        would then score as a likely hiding place for seconds on end. The rest are set against the
+        whole power, up to very strong.
         """
         count, pols, pulses = windows.shape
         which = rng.integers(len(self._samples), size=count)
         starts = rng.integers(self._samples.shape[2] - pulses, size=count)
         views = np.lib.stride_tricks.sliding_window_view(self._samples, pulses, axis=2)
         echo = views[which, :pols, starts]
+        swept = np.flatnonzero(rng.random(count) < SWEPT_SHARE)
+        off_beam = np.linspace(-0.5, 0.5, pulses) - rng.uniform(-0.5, 0.5, (len(swept), 1, 1))
+        off_beam *= rng.uniform(0.5, 2, (len(swept), 1, 1))  # beamwidths in a window
+        echo[swept] *= np.exp(-4 * np.log(2) * off_beam**2, dtype=np.float32)
         echo /= np.sqrt(np.mean(abs(echo) ** 2, axis=(1, 2), keepdims=True)) + 1e-20
         turn = np.angle(np.sum(echo[:, 0, 1:] * echo[:, 0, :-1].conj(), axis=1)) / (2 * np.pi)
         density = np.exp(clutter + np.euler_gamma)
-        at_doppler = density[np.arange(count), :, np.rint(turn * clutter.shape[2]).astype(int)]
+        near = np.rint(turn * self._spectra.shape[1]).astype(int)[:, None, None] + NEAR_BINS
+        present = self._spectra(windows, 0)[:, :, 0]
+        at_doppler = np.take_along_axis(present, near % present.shape[2], axis=2).mean(axis=2)
+        usual = density[np.arange(count), :, np.rint(turn * clutter.shape[2]).astype(int)]
+        at_doppler = np.sqrt(at_doppler) * np.sqrt(usual)
         # A spectrum is power per pulse, so twice the pulses integrate to twice the line.
         near_limit = at_doppler * _power(rng, count, -18 - pols / 2, 6) * 512 / pulses
         any_level = density.mean(axis=2) * _power(rng, count, -15, 22)

@@ -7,6 +7,7 @@ from torch.nn import functional
 from streamdet.scorers.default.images import PLANES
 
 NODE_WIDTH = 16
+HEAD_GAIN = 0.6  # of the first weights after the encoder
 ABSENT = -1e4
 
 
@@ -25,11 +26,11 @@ class _Conv(nn.Module):
 
 
 class Network(nn.Module):
-    """image [cell, pol, plane, row] and live [cell, pol] in; [cell, 2 + NODE_WIDTH] out.
+    """image [cell, pol, plane, row] and live [cell, pol] in; [cell, 1] out.
 
     At every Doppler the live polarizations are the nodes of a complete graph. No weight belongs
-    to one polarization or one Doppler, so any subset and any PRF will do. The first output is the
-    log-odds of a target at any Doppler; the rest describe the likeliest one, for the cascade.
+    to one polarization or one Doppler, so any subset and any PRF will do. The output is the
+    log-odds of a target at any Doppler.
     """
 
     def __init__(self, width: int, deep_width: int) -> None:
@@ -45,22 +46,24 @@ class Network(nn.Module):
             nn.ReLU(),
             _Conv(deep_width, NODE_WIDTH),
         )
-        self.attention = nn.Linear(NODE_WIDTH, 2)
-        self.own = nn.Linear(NODE_WIDTH, NODE_WIDTH)
-        self.heard = nn.Linear(NODE_WIDTH, NODE_WIDTH, bias=False)
-        self.readout = nn.Linear(2 * NODE_WIDTH, NODE_WIDTH)
-        self.log_odds = nn.Linear(NODE_WIDTH, 1)
+        self.attention = _Conv(NODE_WIDTH, 2)
+        self.own, self.heard = _Conv(NODE_WIDTH, NODE_WIDTH), _Conv(NODE_WIDTH, NODE_WIDTH)
+        self.readout = _Conv(2 * NODE_WIDTH, NODE_WIDTH)
+        self.log_odds = _Conv(NODE_WIDTH, 1)
+        for layer in (self.attention, self.own, self.heard, self.readout, self.log_odds):
+            layer.weight.data *= HEAD_GAIN
 
     def forward(self, image: Tensor, live: Tensor) -> Tensor:
+        """Rows stay the last axis throughout, which is the only one long enough to vectorise."""
         cells, pols, planes, rows = image.shape
         encoded = self.encoder(image.reshape(cells * pols, planes, 1, rows))
-        nodes = encoded.reshape(cells, pols, NODE_WIDTH, -1).permute(0, 3, 1, 2)
-        present = live[:, None, :, None].float()  # nodes are [cell, row, pol, feature]
-        speaker, listener = self.attention(nodes).split(1, dim=3)
-        heed = functional.leaky_relu(listener + speaker.transpose(2, 3), 0.2)
-        heed = (heed + ABSENT * (1 - present.transpose(2, 3))).softmax(dim=3)
-        nodes = (self.own(nodes) + self.heard(heed @ nodes)).relu() * present
-        hidden = self.readout(torch.cat([nodes.sum(dim=2), nodes.amax(dim=2)], dim=2)).relu()
-        by_row = self.log_odds(hidden) - 4
-        likeliest = (by_row.softmax(dim=1) * hidden).sum(dim=1)
-        return torch.cat([by_row.logsumexp(dim=1), by_row.amax(dim=1), likeliest], dim=1)
+        attention, own, said = (
+            layer(encoded).reshape(cells, pols, layer.bias.shape[0], -1)
+            for layer in (self.attention, self.own, self.heard)
+        )
+        present, (speaker, listener) = live[:, :, None, None].float(), attention.split(1, dim=2)
+        heed = functional.leaky_relu(speaker[:, :, None] + listener[:, None], 0.2)
+        heed = (heed + ABSENT * (1 - present[:, :, None])).softmax(dim=1)
+        nodes = (own + (heed * said[:, :, None]).sum(dim=1)).relu() * present
+        pooled = torch.cat([nodes.sum(dim=1), nodes.amax(dim=1)], dim=1)[:, :, None]
+        return (self.log_odds(self.readout(pooled).relu()) - 4).flatten(1).logsumexp(1, True)

@@ -13,8 +13,9 @@ from streamdet.scorers.default.images import IMAGE_HOPS
 from streamdet.training.scenes import CLUTTER, TARGET, Scene
 from streamdet.training.work import Map, run_all
 
-MAX_SAMPLES = 160_000_000  # over all windows: 1.6 GB with their references
+MAX_SAMPLES = 160_000_000  # over all windows: 1.8 GB with their spectra
 STRIDE_HOPS = 4
+STRAY_DB, SAME_LINE_HZ = 18.0, 12.0
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Windows:
     layout: Layout
     samples: np.ndarray  # complex64 [channel, pulse]
     reference: np.ndarray  # float16 [channel, 2 bins]
+    sidelobes: np.ndarray  # float16 [channel, bin]: the lines that the front end removes
     channels: np.ndarray  # int [window, 4]: its live polarizations first, then -1
     target: np.ndarray  # bool [window]
     scene: np.ndarray  # int [window]
@@ -46,7 +48,7 @@ def _joined(parts: list[Windows]) -> Windows:
     ]
     rest = {
         name: np.concatenate([getattr(part, name) for part in parts])
-        for name in ("samples", "reference", "target", "scene")
+        for name in ("samples", "reference", "sidelobes", "target", "scene")
     }
     return Windows(parts[0].layout, channels=np.concatenate(channels), **rest)
 
@@ -58,23 +60,33 @@ def _cut(most_samples: int, seed: int, item: tuple[int, Scene]) -> Windows | Non
     available = scene.pulses * layout.cells * len(layout.pols) * IMAGE_HOPS / STRIDE_HOPS
     front, kept = FrontEnd(layout, pulses), []
     for _ in front.follow(scene.blocks()):
+        live = front.usable(IMAGE_HOPS)
+        line = front.spectrum.strongest_line(live)
         if front.end_pulse // layout.hop_pulses % STRIDE_HOPS:
             continue
-        live = front.usable(IMAGE_HOPS)
         labels = scene.labels(np.array([front.end_pulse]), pulses)[0]
-        wanted = np.isin(labels, (CLUTTER, TARGET)) & live.any(axis=1)
+        wanted = np.isin(labels, (CLUTTER, TARGET)) & live.any(axis=1) & ~_strays(labels, *line)
         wanted &= rng.random(layout.cells) * available < most_samples
         live &= wanted[:, None]
-        reference = front.spectrum.reference[live].astype(np.float16)
+        spectra = front.spectrum.reference, front.spectrum.sidelobes.lines
+        halved = (spectrum[live].astype(np.float16) for spectrum in spectra)
         counts = live.sum(axis=1)[wanted]
-        kept.append((front.ring.latest(pulses)[live], reference, counts, labels[wanted]))
+        kept.append((front.ring.latest(pulses)[live], *halved, counts, labels[wanted]))
     if not any(len(part[0]) for part in kept):
         return None
-    samples, reference, counts, labels = (np.concatenate(part) for part in zip(*kept, strict=True))
+    samples, reference, sidelobes, counts, labels = (
+        np.concatenate(part) for part in zip(*kept, strict=True)
+    )
     slots = np.arange(len(POLARIZATIONS))
     channels = np.where(slots < counts[:, None], (counts.cumsum() - counts)[:, None] + slots, -1)
     carrier_hz = layout.carrier_hz or ASSUMED_CARRIER_HZ
     radar = Layout(layout.prf_hz, 1, POLARIZATIONS, carrier_hz=carrier_hz)
-    return Windows(
-        radar, samples, reference, channels, labels == TARGET, np.full(len(counts), index)
-    )
+    scene_of = np.full(len(counts), index)
+    return Windows(radar, samples, reference, sidelobes, channels, labels == TARGET, scene_of)
+
+
+def _strays(labels: np.ndarray, doppler_hz: np.ndarray, strength_db: np.ndarray) -> np.ndarray:
+    """The cells of clutter that still show a sidelobe, which no model could tell from an echo."""
+    echoes = (labels != CLUTTER) & (strength_db > STRAY_DB)
+    same = abs(doppler_hz[:, None] - doppler_hz[echoes]) <= SAME_LINE_HZ
+    return (labels == CLUTTER) & (strength_db > STRAY_DB) & same.any(axis=1)

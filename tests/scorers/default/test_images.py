@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from streamdet import Layout
-from streamdet.frontend.front import FrontEnd
-from streamdet.scorers.default.images import ImageMaker, WhitenedImages
-from tests.frontend.naive_front import follow, noise, periodogram
+from streamdet.scorers.default.images import ImageMaker
+from tests.frontend.naive_front import noise, periodogram, tone
 
 pytestmark = pytest.mark.kernels
+NO_LINES = np.full((1, 1, 256), -1e3, np.float32)
 
 
 def naive_image(x, reference, rows, prf_hz):
@@ -37,16 +37,22 @@ def test_an_image_equals_its_twin(prf_hz):
     maker, x = ImageMaker(layout), noise(0, 1, 1, 8 * layout.hop_pulses)
     reference = np.random.default_rng(1).uniform(0, 2, (1, 1, 8 * maker.rows)).astype("f4")
     expected = naive_image(x[0, 0], reference[0, 0], maker.rows, prf_hz)
-    np.testing.assert_allclose(maker.whole(x, reference, 8)[0, 0, :59], expected, atol=1e-3)
+    np.testing.assert_allclose(maker(x, reference, NO_LINES)[0, 0, :59], expected, atol=1e-3)
 
 
-@pytest.mark.parametrize("image_hops", [4, 6, 8])
-def test_the_stream_shows_the_image_that_training_sees(image_hops):
-    layout = Layout(1000.0, 9, ("HH", "VV"))
-    front, images = FrontEnd(layout, 512), WhitenedImages(layout, image_hops)
-    reference = np.random.default_rng(1).uniform(0, 2, (9, 2, 512)).astype("f4")
-    for _ in follow(front, noise(2, 2000, 2, 9)):
-        front.spectrum.reference[:] = reference  # held still, as it nearly is over 0.5 s
-        images.advance(front, slice(None))
-    whole = ImageMaker(layout).whole(front.ring.latest(512).copy(), reference, image_hops)
-    np.testing.assert_allclose(images.image, whole, atol=1e-4)
+@pytest.mark.parametrize("hops", [4, 6])
+def test_a_shorter_image_blanks_the_older_windows(hops):
+    x, reference = noise(2, 1, 1, 512), np.ones((1, 1, 512), "f4")
+    whole, short = (ImageMaker(Layout(1000.0, 1), n)(x, reference, NO_LINES) for n in (8, hops))
+    for first, stop, split in ((0, 8, 1), (8, 22, 2), (22, 42, 4), (42, 54, 12)):
+        kept = min(first + split * (8 - hops), stop)
+        assert not short[0, 0, first:kept].any()
+        assert np.array_equal(short[0, 0, kept:stop], whole[0, 0, kept:stop])
+
+
+def test_a_sidelobe_leaves_every_plane():
+    x, reference = noise(3, 1, 1, 512) + 30 * tone(125, 512), np.zeros((1, 1, 512), "f4")
+    lines, maker = NO_LINES.copy(), ImageMaker(Layout(1000.0, 1))
+    lines[0, 0, 32] = np.log(periodogram(x[0, 0, :256], 256)[32])
+    assert maker(x, reference, NO_LINES).max() > 4
+    assert maker(x, reference, lines)[0, 0, :54].max() < 1.2

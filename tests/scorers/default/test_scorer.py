@@ -9,6 +9,7 @@ from streamdet import Detector, Layout
 from streamdet.recordings import open_recording
 from streamdet.recordings.simulator import Sea, Target, simulate
 from streamdet.scorers.bundle import load_bundle
+from streamdet.scorers.default.shortlist import Shortlist
 from tests.frontend.naive_front import tone
 
 LAYOUT = Layout(1000.0, 14, ("HH",), 2574.0, 15.0, 9.39e9)
@@ -63,10 +64,12 @@ def test_another_radars_pulses_leave_the_rate_in_its_band():
 
 
 @pytest.mark.parametrize("observation", [0.256, 0.512, 1.024])
-def test_a_score_sees_no_more_than_the_observation(observation):
+def test_a_score_sees_no_more_than_the_observation(observation, monkeypatch):
     x = simulate(Sea.preset("moderate"), [], LAYOUT, 8, 3).read()
     lit = x.copy()
     lit[4120:5120, 0, 6] += x.std(axis=0).mean() * tone(-200, 1000)
+    # Which cells the network looks at has a longer memory, so here it looks at them all.
+    monkeypatch.setattr(Shortlist, "choose", lambda _, scores, __: np.flatnonzero(scores > -99))
     plain, marked = (Detector(LAYOUT, observation=observation).push(y) for y in (x, lit))
     change = abs(marked.score - plain.score)[:, 6]
     assert change.max() > 5
