@@ -25,6 +25,7 @@ Lanes = np.ndarray
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
+_SHORTS = ir.VectorType(ir.IntType(16), LANES)
 _ROOT_HALF_BITS, _MANTISSA_BITS = 0x3F3504F3, 23
 _FUSE = ("contract",)  # lets a multiply and an add become one instruction
 
@@ -37,6 +38,16 @@ def load(array: np.ndarray, index: tuple[int, ...]) -> Lanes:
 def store(array: np.ndarray, index: tuple[int, ...], values: Lanes) -> None:
     """Write eight values along the last axis, starting at `index`."""
     array[index[:-1]][index[-1] : index[-1] + LANES] = values
+
+
+def load_whole(array: np.ndarray, index: tuple[int, ...]) -> Lanes:
+    """`load`, from an int16 array."""
+    return load(array, index).astype(np.float32)
+
+
+def store_whole(array: np.ndarray, index: tuple[int, ...], values: Lanes) -> None:
+    """`store`, to an int16 array, rounding to the nearest. The values must fit."""
+    store(array, index, np.rint(values))
 
 
 def splat(value: float | np.floating) -> Lanes:
@@ -104,6 +115,8 @@ def _is_float32(array: Any) -> bool:
 
 type_callable(load)(lambda _: lambda array, index: _LANES if _is_float32(array) else None)
 type_callable(store)(lambda _: lambda array, index, x: types.void if _is_float32(array) else None)
+type_callable(load_whole)(lambda _: lambda array, index: _LANES)
+type_callable(store_whole)(lambda _: lambda array, index, x: types.void)
 type_callable(splat)(lambda _: lambda value: _LANES)
 type_callable(root)(lambda _: lambda values: _LANES)
 type_callable(if_greater)(lambda _: lambda left, right, then, otherwise: _LANES)
@@ -120,11 +133,16 @@ def _shuffle(builder: Any, left: Any, right: Any, picks: Iterable[int]) -> Any:
     return builder.shuffle_vector(left, right, _INTEGERS(list(picks)))
 
 
+def _intrinsic(builder: Any, name: str, values: Any) -> Any:
+    kind, name = ir.FunctionType(_VECTOR, [_VECTOR]), f"llvm.{name}.v{LANES}f32"
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [values])
+
+
 def _choose(builder: Any, comparison: str, left: Any, right: Any) -> Any:
     return builder.select(builder.fcmp_ordered(comparison, left, right), left, right)
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _address(context: Any, builder: Any, signature: Any, args: Any, kind: Any = _VECTOR) -> Any:
     array_type, index_type = signature.args[:2]
     index = [
         context.cast(builder, value, kind, types.intp)
@@ -132,7 +150,7 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     ]
     array = context.make_array(array_type)(context, builder, args[0])
     first = cgutils.get_item_pointer(context, builder, array_type, array, index)
-    return builder.bitcast(first, _VECTOR.as_pointer())
+    return builder.bitcast(first, kind.as_pointer())
 
 
 @lower_builtin(load, types.Array, types.BaseTuple)
@@ -146,6 +164,19 @@ def _store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return context.get_dummy_value()
 
 
+@lower_builtin(load_whole, types.Array, types.BaseTuple)
+def _load_whole(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    shorts = builder.load(_address(context, builder, signature, args, _SHORTS), align=2)
+    return builder.sitofp(shorts, _VECTOR)
+
+
+@lower_builtin(store_whole, types.Array, types.BaseTuple, _LanesType)
+def _store_whole(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    shorts = builder.fptosi(_intrinsic(builder, "rint", args[2]), _SHORTS)
+    builder.store(shorts, _address(context, builder, signature, args, _SHORTS), align=2)
+    return context.get_dummy_value()
+
+
 @lower_builtin(splat, types.Number)
 def _splat(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     value = context.cast(builder, args[0], signature.args[0], types.float32)
@@ -155,9 +186,7 @@ def _splat(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 @lower_builtin(root, _LanesType)
 def _root(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    kind = ir.FunctionType(_VECTOR, [_VECTOR])
-    sqrt = cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{LANES}f32")
-    return builder.call(sqrt, args)
+    return _intrinsic(builder, "sqrt", args[0])
 
 
 @lower_builtin(if_greater, _LanesType, _LanesType, _LanesType, _LanesType)

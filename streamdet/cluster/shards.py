@@ -71,8 +71,7 @@ class ShardDetector:
     def push(self, block: Block) -> Report:
         """A block must be shorter than the warm-up, so that no decision follows a turn in it."""
         detector, turns = self.detector, self.detector.turns
-        earlier, decisions = detector.candidates_dropped, detector.push(block)
-        dropped = int((detector.candidates_dropped - earlier)[self._own].sum())
+        decisions, dropped = detector.push(block), int(detector.take_dropped()[self._own].sum())
         own = {name: getattr(decisions, name)[:, self._own].copy() for name in PER_CELL}
         return Report(replace(decisions, **own), detector.state, detector.turns > turns, dropped)
 

@@ -58,7 +58,7 @@ class Detector:
         self._cutter, self._timer = HopCutter(used), StageTimer()
         self._new_bearing = partial(Bearing, self.bundle, used, self.observation_s, threads)
         self._bearing = self._new_bearing()
-        self._dropped = np.zeros(layout.cells, np.int64)  # at earlier bearings
+        self._dropped = np.zeros(layout.cells, np.int64)
         self._antenna = Antenna(layout, self._bearing.scorer.span_hops)
         tracker = Tracker(layout, self.observation_s, zones, false_tracks_per_hour)
         self._tracker = tracker if tracking else None
@@ -88,6 +88,7 @@ class Detector:
                 bearing.front.advance(hop)
             with timer("features"):
                 bearing.scorer.advance(bearing.front, timer)
+            self._dropped += bearing.scorer.dropped
             if not bearing.warm:
                 continue
             with timer("model"):
@@ -113,6 +114,11 @@ class Detector:
         reports = list(self._reports)
         self._reports.clear()
         return reports
+
+    def take_dropped(self) -> np.ndarray:
+        """int64 [cell]: how often each was over the network's budget, since the last call."""
+        dropped, self._dropped = self._dropped, np.zeros_like(self._dropped)
+        return dropped
 
     @property
     def pfa(self) -> float:
@@ -161,11 +167,6 @@ class Detector:
         own = bearing.scorer.halo_cells + bearing.threshold.halo_cells
         return 2 * bearing.front.references.echo_cells + own
 
-    @property
-    def candidates_dropped(self) -> np.ndarray:
-        """int64 [cell]: how often each kept the screen's score, being over the budget."""
-        return self._dropped + self._bearing.scorer.dropped
-
     def spectrum_db(self, cell_index: int) -> np.ndarray:
         """A cell's latest Doppler spectrum from -PRF/2 up, in its first live polarization."""
         front = self._bearing.front
@@ -180,7 +181,7 @@ class Detector:
 
     def _leave_bearing(self) -> None:
         if self._bearing.front.hops:
-            self._dropped, self._bearing = self.candidates_dropped, self._new_bearing()
+            self._bearing = self._new_bearing()
             self.turns += 1
             self._end_tracks()
 

@@ -70,20 +70,18 @@ def repair(
     An echo that saturates the ADC is flat or zero too. Neither counts in a channel that has lately
     repeated a quarter of its I or Q values, while one WITNESS_CELLS away shows that the feed works.
     """
-    pulses, last_cell = len(raw), raw.shape[2] - 1
+    pulses = len(raw)
     power, missing = np.empty(pulses, np.float32), np.empty(pulses, np.bool_)
     for cell in range(len(out)):
         for pol in range(raw.shape[1]):
             x, kept = out[cell, pol], last[cell, pol]
             for n in range(pulses):
-                value = raw[n, pol, first_cell + cell]
-                x[n] = complex(value.real * scale, value.imag * scale)
+                x[n] = raw[n, pol, np.uint64(first_cell + cell)]
+            for n in range(pulses * (scale != 1)):
+                x[n] = complex(x[n].real * scale, x[n].imag * scale)
             varies, at = _varies(x), first_cell + cell
             kept[TIED] = CLIPPED_HOPS if varies and _ties(x) > pulses // 4 else kept[TIED] - 1
-            clipped = kept[TIED] > 0 and (
-                (at > 0 and _varies(raw[:, pol, max(at - WITNESS_CELLS, 0)]))
-                or (at < last_cell and _varies(raw[:, pol, min(at + WITNESS_CELLS, last_cell)]))
-            )
+            clipped = kept[TIED] > 0 and (not varies or _zeros(x) > 0) and _witnessed(raw, pol, at)
             live[cell, pol] = (varies or clipped) and _mend(x, clipped, kept, power, missing)
             if not live[cell, pol]:
                 x[:] = 0
@@ -127,6 +125,23 @@ def _mend(
 
 
 @kernel
+def _witnessed(raw: np.ndarray, pol: int, cell: int) -> bool:
+    """Whether a distant cell's hop is neither flat nor zero anywhere."""
+    for other in (max(cell - WITNESS_CELLS, 0), min(cell + WITNESS_CELLS, raw.shape[2] - 1)):
+        if _varies(raw[:, pol, other]) and _zeros(raw[:, pol, other]) == 0:
+            return True
+    return False
+
+
+@kernel
+def _zeros(x: np.ndarray) -> int:
+    zeros = 0
+    for n in range(len(x)):
+        zeros += (x[n].real == 0) & (x[n].imag == 0)
+    return zeros
+
+
+@kernel
 def _ties(x: np.ndarray) -> int:
     """How many samples repeat the I or the Q of the one before, and are not zero."""
     ties, later = 0, x[1:]
@@ -167,11 +182,10 @@ def _mark_absent(x: np.ndarray, clipped: bool, missing: np.ndarray) -> int:
     A coarse ADC gives true zeros too, so a run of r zeros is fill only if p^r < e^-12. The chance
     p of a zero is the hop's other runs of them, for each sample that is not zero.
     """
-    lost = zeros = 0
+    lost, zeros = 0, _zeros(x)
     for n in range(len(x)):
         missing[n] = not abs(x[n].real) + abs(x[n].imag) < np.inf
         lost += missing[n]
-        zeros += (x[n].real == 0) & (x[n].imag == 0)
     if zeros == 0 or clipped:
         return lost
     runs = int(x[0] == 0)

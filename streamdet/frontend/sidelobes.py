@@ -68,11 +68,17 @@ class Sidelobes:
         clutter: tuple[np.ndarray, np.ndarray],
         valid: np.ndarray,
         cells: slice,
+        everywhere: bool = True,
     ) -> None:
-        """Update `cells` from the latest spectra of all the valid [cell, pol] channels."""
+        """Update `cells` from the latest spectra of all the valid [cell, pol] channels.
+
+        Unless `everywhere`, only those that already have a sidelobe are searched.
+        """
         geometry, state = (self._sides, self._envelope, *self._sizes), (self.lines, self.present)
         masks = valid, (self._references.occupied, self._peaks)
-        find_sidelobes(log_power, clutter, masks, geometry, (cells.start, cells.stop), state)
+        find_sidelobes(
+            log_power, clutter, masks, geometry, (cells.start, cells.stop, everywhere), state
+        )
 
     def ceiling(self, cells: slice, spread: np.ndarray) -> np.ndarray | None:
         """[cell, pol, bin]: the most log power that they give under a `leakage`. None if none."""
@@ -102,7 +108,7 @@ def find_sidelobes(
     clutter: tuple[np.ndarray, np.ndarray],
     masks: tuple[np.ndarray, tuple[np.ndarray, np.ndarray]],
     geometry: tuple[np.ndarray, np.ndarray, int, int],
-    cells: tuple[int, int],
+    cells: tuple[int, int, bool],
     state: tuple[np.ndarray, np.ndarray],
 ) -> None:
     """Fade each channel's lines, and add those that are sidelobes in log_power [cell, pol, bin].
@@ -118,11 +124,11 @@ def find_sidelobes(
     bins = log_power.shape[2]
     work = np.empty((3, bins), np.float32)
     found, chosen = np.empty(bins, np.bool_), np.empty(sides.shape[1], np.intp)
-    for cell in range(*cells):
+    for cell in range(cells[0], cells[1]):
         for pol in range(log_power.shape[1]):
             if present[cell, pol]:
                 present[cell, pol] = _fade(lines[cell, pol], clutter[1][cell, pol])
-            if not valid[cell, pol]:
+            if not (valid[cell, pol] and (cells[2] or present[cell, pol])):
                 continue
             shares = _shared(log_power, clutter[1], valid, (cell, pol), sides, work, chosen)
             if shares or present[cell, pol]:

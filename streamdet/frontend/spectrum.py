@@ -1,5 +1,7 @@
 """Each channel's Doppler spectrum, and the clutter spectrum that it is held against."""
 
+from functools import reduce
+
 import numpy as np
 from scipy import fft
 
@@ -11,6 +13,7 @@ from streamdet.frontend.sidelobes import (
     ABSENT,
     Lines,
     Sidelobes,
+    highest_bins,
     leakage,
     spread_lines,
     subtract_ceiling,
@@ -23,6 +26,7 @@ from streamdet.pulses import Layout, any_pol
 WINDOW_HOPS = 4
 MEMORY_HOPS = 128
 REFRESH_HOPS = 4
+SETTLED_STRIDE = 2  # once the memory is full, the sea is looked at this much more rarely
 NOISE_BANDS = 8
 SIDELOBE_WEIGHT = np.float32(1 / 16)  # so that a line that lasts for minutes is learned in the end
 YOUNG_HOPS = 64
@@ -75,13 +79,16 @@ class DopplerSpectrum:
         whole = run_hops >= WINDOW_HOPS
         self.learned_hops += whole
         settled, hops, sidelobes = whole & self._known, self.learned_hops * whole, self.sidelobes
+        everywhere = self._hops <= MEMORY_HOPS or self._hops % SETTLED_STRIDE == 0
 
         def transform(cells: slice) -> None:
             self._periodograms(samples[cells], start, self.log_power[cells])
             sidelobes.note_peaks(self.log_power, cells)
 
         def learn(cells: slice) -> None:
-            sidelobes.find(self.log_power, (self.reference, self._broad), settled, cells)
+            sidelobes.find(
+                self.log_power, (self.reference, self._broad), settled, cells, everywhere
+            )
             take_spectra(
                 self.log_power[cells],
                 (sidelobes.lines[cells], sidelobes.present[cells], self._leakage),
@@ -93,7 +100,7 @@ class DopplerSpectrum:
         self._tiles.each_strip(transform)
         self._tiles.each_strip(learn)
         self._hops += 1
-        if self._hops % REFRESH_HOPS == 0:
+        if self._hops % (REFRESH_HOPS * (SETTLED_STRIDE if self._hops > MEMORY_HOPS else 1)) == 0:
             self._refresh()
 
     def _refresh(self) -> None:
@@ -102,15 +109,16 @@ class DopplerSpectrum:
         find_echoes(self._moments, self.learned_hops, self._references.echo_cells, echo)
         self._references.avoid(echo | ~any_pol(known))
 
+        peaks = np.empty(known.shape, np.float32)
+
         def pool(cells: slice) -> None:
             self._references.median(self._moments, known, cells, self.reference)
             cut_lines(self.reference[cells], self._broad[cells])
             measure_noise(self.reference[cells], known[cells], self.noise_power[cells])
-            self._broad[cells].max(
-                axis=(1, 2), out=self.peak_level[cells], where=known[cells, :, None], initial=ABSENT
-            )
+            highest_bins(self._broad[cells], peaks[cells])
 
         self._tiles.each_strip(pool)
+        self.peak_level = reduce(np.maximum, np.where(known, peaks, ABSENT).T)
         if (lone := self._alone & known).any():
             forget_own_echo(lone, self.learned_hops, self._broad, self.reference)
 
@@ -153,7 +161,9 @@ def take_spectra(
                 out[k] = own[k] - reference[cell, pol, k]
             if alone[cell, pol] and hops[cell, pol] >= YOUNG_HOPS:
                 x = _without_new_lines(x, moments[cell, pol])
-            if hops[cell, pol]:
+            if hops[cell, pol] > 0 and (
+                hops[cell, pol] <= MEMORY_HOPS or hops[cell, pol] % SETTLED_STRIDE == 0
+            ):
                 update_moments(x, top, broad[cell, pol], hops[cell, pol], moments[cell, pol])
 
 
@@ -161,13 +171,13 @@ def take_spectra(
 def update_moments(
     x: np.ndarray, ceiling: np.ndarray, sea: np.ndarray, hops: int, moments: np.ndarray
 ) -> None:
-    """Fold x [bin] into its running mean and variance, with weight 1 / min(hops, 128).
+    """Fold x [bin] into its running mean and variance, with weight 1 / hops, or 2 / 128 past 128.
 
     A bin under the sidelobes' ceiling gets SIDELOBE_WEIGHT of that or, in a young mean, counts as
     no more than the sea.
     """
     weight, young, variance = (
-        np.float32(1 / min(hops, MEMORY_HOPS)),
+        np.float32(1 / hops if hops <= MEMORY_HOPS else SETTLED_STRIDE / MEMORY_HOPS),
         hops < YOUNG_HOPS,
         moments[len(x) :],
     )

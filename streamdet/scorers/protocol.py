@@ -17,7 +17,7 @@ class Scorer(Protocol):
     span_hops: int  # unbroken hops that a score needs
     habits: Habits
     halo_cells: int  # how far along range it reads, beyond the references
-    dropped: np.ndarray  # int64 [cell]: how often each went without the model's best, for its cost
+    dropped: np.ndarray  # bool [cell]: those that the latest hop had no budget for
 
     def advance(self, front: FrontEnd, timer: StageTimer) -> None:
         """Update the features of every cell with the latest hop."""

@@ -67,17 +67,15 @@ class LocalEngine:
         detector, tracker = self._detector, self._tracker
         if detector is None or tracker is None:
             raise AssertionError("push before start")
-        turns, dropped = detector.turns, detector.candidates_dropped.sum()
+        turns = detector.turns
         decisions = detector.push(block)
-        began_s = perf_counter()
+        dropped, began_s = int(detector.take_dropped().sum()), perf_counter()
         tracks = tracker.update(decisions, turned=detector.turns > turns)
         tracks += tracker.wait_until(block.end_pulse)
         stage_s = {**detector.stage_s, "track": perf_counter() - began_s}
         if self._successor is not None and self._warm_up(self._successor, block, decisions):
             tracks += self._hand_over(detector, self._successor)
-        return Outcome(
-            decisions, tracks, stage_s, detector, int(detector.candidates_dropped.sum() - dropped)
-        )
+        return Outcome(decisions, tracks, stage_s, detector, dropped)
 
     def _start_tracker(self, detector: "Detector") -> None:
         from streamdet.tracking.tracker import Tracker

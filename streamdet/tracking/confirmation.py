@@ -6,12 +6,12 @@ from streamdet.detection.choices import DEFAULT_FALSE_TRACKS
 from streamdet.pulses import Layout, whole_hops
 
 INDEPENDENT_M = 15.0  # finer cells than this see the same waves
-BASE = 26.0  # the evidence from which a candidate counts as an event
+BASE = 30.0  # the evidence from which a candidate counts as an event
 
 # What simulated seas give: events in an hour of one cell, and their mean excess over BASE. Each
 # counts for as much as the sea's own, once that has given so many cell-hours and events.
-PRIOR_RATE, PRIOR_CELL_HOURS = 7.5, 1.0
-PRIOR_EXCESS, PRIOR_EVENTS = 14.0, 50.0
+PRIOR_RATE, PRIOR_CELL_HOURS = 3.7, 1.0
+PRIOR_EXCESS, PRIOR_EVENTS = 13.3, 50.0
 MOST_PULL, MOST_RISE = 4.0, 1.6  # of one event and of them all, in the prior excess
 MEMORY_CELL_HOURS = 30.0
 TAIL_POWER = 1.12  # the tail is a little heavier than exponential
@@ -65,4 +65,4 @@ class Confirmation:
         )
         excess = (self._excess + PRIOR_EXCESS * PRIOR_EVENTS) / (self._events + PRIOR_EVENTS)
         excess = min(excess, MOST_RISE * PRIOR_EXCESS)
-        return self.scale * (BASE + excess * max(math.log(rate / allowed), 0.5) ** TAIL_POWER)
+        return self.scale * (BASE + excess * max(math.log(rate / allowed), 0.15) ** TAIL_POWER)

@@ -10,11 +10,13 @@ MOST_RARITY = 2.7  # no hop counts for more, so no spike can confirm
 DRIFT = 0.82  # clutter's mean rarity is 0.43
 LINE_DB, FULL_LINE_DB = 11.0, 14.0  # from the highest bin of noise to a line beyond doubt
 AFLOAT_MPS = 0.41  # what the waves do to something that floats
-AFLOAT_GAIN, AFLOAT_RARITY = 0.8, 0.5  # in full from a decade over that rarity
+FLOTSAM_DRIFT, FLOTSAM_WEIGHT, FADE_WEIGHT = 1.2, 1.75, 0.23  # it hides in the waves for seconds
+FLOTSAM_MPS, FLOTSAM_LINE_DB = (0.32, 0.40), (15.0, 19.0)  # a line past both is something else
 UNSETTLED = 0.15  # a new threshold's rarities are at first trusted this much less
 SETTLING_HOPS = 100
-ADRIFT_SHARE = 0.6  # of the gain, for a still path whose line is not afloat
+ADRIFT_SHARE = 0.6  # of the gain, for a still path with a line, as a spike has
 SURE_RARITY = 6.0  # from here a path needs no fitting Doppler
+SURE_GAIN = 0.8
 DOPPLER_FIT_MPS = 1.4
 PEAK_DB, PEAK_M = 5.0, 15.0  # under the cells this near, for a cell to carry a moving path
 SLOW_WEIGHT, FAST_WEIGHT = 0.9, 1.6  # a wave can pass for a slow boat, but cannot keep up
@@ -25,12 +27,16 @@ Look = tuple[np.ndarray, np.ndarray, np.ndarray]  # rarity, Doppler in Hz, stren
 
 
 class Evidence:
-    """For each speed and cell, the best sum s = max(0, s + gain) of the paths that end there."""
+    """For each speed and cell, the best sum s = max(0, s + gain) of the paths that end there.
+
+    A last row is for flotsam: a second still path, which outlasts fades but needs a slow line.
+    """
 
     def __init__(self, layout: Layout) -> None:
         steps = round(FASTEST_MPS / SPEED_STEP_MPS)
-        self._speeds_mps = SPEED_STEP_MPS * np.arange(-steps, steps + 1)  # positive: receding
-        self._still = steps
+        # Positive is receding.
+        self._speeds_mps = SPEED_STEP_MPS * np.append(np.arange(-steps, steps + 1), 0)
+        self._still = self._speeds_mps == 0
         self._weights = np.interp(
             abs(self._speeds_mps), [SLOW_MPS, FAST_MPS], [SLOW_WEIGHT, FAST_WEIGHT]
         )
@@ -57,16 +63,15 @@ class Evidence:
     def of(self, cells: slice, speeds_mps: tuple[float, float]) -> float:
         """The best sum in these cells, of a path that is still or within these speeds."""
         fitting = (speeds_mps[0] <= self._speeds_mps) & (self._speeds_mps <= speeds_mps[1])
-        fitting[self._still] = True
-        return float(self._sums[fitting, cells].max(initial=0))
+        return float(self._sums[fitting | self._still, cells].max(initial=0))
 
     def still_cell(self, cells: slice) -> int | None:
         """The cell among these whose still path beats every moving one by STILL_LEAD, if any."""
         most = self._sums[:, cells].max(axis=1, initial=0)
         most[self._still] -= STILL_LEAD
-        if most.argmax() != self._still:
+        if not self._still[row := most.argmax()]:
             return None
-        return cells.start + int(self._sums[self._still, cells].argmax())
+        return cells.start + int(self._sums[row, cells].argmax())
 
     def restart(self) -> None:
         self.clear(slice(None))
@@ -121,11 +126,15 @@ def add_look(
     best[:] = 0
     for row, speed_mps in enumerate(speeds_mps):
         weight, out = np.float32(hops * (weights[row] if speed_mps else 1)), sums[row]
-        if speed_mps == 0:
+        if row == len(speeds_mps) - 1:
             for cell in range(len(rarity)):
-                gain[cell] = still_gain(
-                    rarity[cell], doppler_hz[cell] * mps_per_hz, strength_db[cell]
-                )
+                gain[cell] = FADE_WEIGHT * min(rarity[cell] - FLOTSAM_DRIFT, 0)
+            for cell in peaks[:count]:
+                line_mps = abs(doppler_hz[cell]) * mps_per_hz
+                gain[cell] += flotsam_gain(rarity[cell], line_mps, strength_db[cell])
+        elif speed_mps == 0:
+            for cell in range(len(rarity)):
+                gain[cell] = still_gain(rarity[cell], strength_db[cell])
         else:
             for cell in range(len(rarity)):
                 gain[cell] = plain[cell] if plain[cell] < 0 else 0
@@ -141,16 +150,26 @@ def add_look(
 
 
 @kernel
-def still_gain(rarity: float, line_mps: float, strength_db: float) -> float:
-    """g, and AFLOAT_GAIN more for a line as slow as flotsam. A faster line gets ADRIFT_SHARE of g.
-
-    From MOST_RARITY to SURE_RARITY that rises to the full gain, whatever the Doppler.
-    """
+def still_gain(rarity: float, strength_db: float) -> float:
+    """g, or ADRIFT_SHARE of it with a line. Towards SURE_RARITY it rises to g + SURE_GAIN."""
     gain = min(rarity, MOST_RARITY) - DRIFT
-    line = min(max((strength_db - LINE_DB) / (FULL_LINE_DB - LINE_DB), 0), 1)
-    if abs(line_mps) <= AFLOAT_MPS:
-        return gain + AFLOAT_GAIN * line * min(max(rarity - AFLOAT_RARITY, 0), 1)
     if gain <= 0:
         return gain
-    sure = min(max((rarity - MOST_RARITY) / (SURE_RARITY - MOST_RARITY), 0), 1)
-    return (1 - sure) * gain * (1 - line * (1 - ADRIFT_SHARE)) + sure * (gain + AFLOAT_GAIN)
+    line, sure = (
+        _ramp(strength_db, (LINE_DB, FULL_LINE_DB)),
+        _ramp(rarity, (MOST_RARITY, SURE_RARITY)),
+    )
+    return (1 - sure) * gain * (1 - line * (1 - ADRIFT_SHARE)) + sure * (gain + SURE_GAIN)
+
+
+@kernel
+def flotsam_gain(rarity: float, line_mps: float, strength_db: float) -> float:
+    """What a peak in range adds: nothing if its line is both fast and strong."""
+    gain = max(min(rarity, MOST_RARITY) - FLOTSAM_DRIFT, 0)
+    other = _ramp(line_mps, FLOTSAM_MPS) * _ramp(strength_db, FLOTSAM_LINE_DB)
+    return FLOTSAM_WEIGHT * gain * (1 - other)
+
+
+@kernel
+def _ramp(x: float, ends: tuple[float, float]) -> float:
+    return min(max((x - ends[0]) / (ends[1] - ends[0]), 0.0), 1.0)

@@ -4,14 +4,15 @@ import math
 
 import numpy as np
 
+from streamdet.jit import kernel
 from streamdet.pulses import Layout
 from streamdet.tracking.association import LOUD_DB, MEASURED_RARITY, OWN_LINE_DB, Associator
 from streamdet.tracking.candidate import Candidate
 from streamdet.tracking.confirmation import BASE, Confirmation
 from streamdet.tracking.evidence import DRIFT, LINE_DB, Evidence, Look
-from streamdet.tracking.plots import SAME_LINE_HZ, Plot, Plots
+from streamdet.tracking.plots import FIRST, SAME_LINE_HZ, Plot, Plots
 
-BIRTH_EVIDENCE, DEATH_EVIDENCE = 0.8 * BASE, 0.4 * BASE  # of a candidate
+BIRTH_EVIDENCE, DEATH_EVIDENCE = 0.85 * BASE, 0.5 * BASE  # of a candidate
 STILL_VARIANCE = 1.0  # of the speed of what lies on a still path
 # A loud echo takes reference cells from those around it, whose rarities then run high.
 DISTURBED_M, NEAR_TRUST, LINELESS_TRUST = 105.0, 0.8, 0.4
@@ -34,23 +35,21 @@ class Initiator:
         self, look: Look, plots: Plots, taken: Taken, tracks: list[Candidate], explained: np.ndarray
     ) -> Look:
         """The look, with no evidence in the `explained` cells or in those that a track explains."""
-        rarity, doppler_hz, strength_db = look
+        rarity, doppler_hz, strength_db = look[0].copy(), look[1], look[2].copy()
         for index in (index for index, owner in taken.items() if owner.confirmed):
-            plot = plots.plot(index)
-            cells = slice(int(plot.first), int(plot.last) + 1)
+            first, last = plots.rows[index, FIRST:].tolist()
+            cells = slice(int(first), int(last) + 1)
             explained[cells] |= plots.owner[cells] == index
-        trust = np.ones_like(rarity)
+        disturbed = np.zeros_like(explained)
         for track in tracks:
             if track.strength_db >= LOUD_DB and track.has_plot:
-                near = track.cells(self._spacing_m, DISTURBED_M)
-                trust[near] = np.where(strength_db[near] < LINE_DB, LINELESS_TRUST, NEAR_TRUST)
+                disturbed[track.cells(self._spacing_m, DISTURBED_M)] = True
             spill = self._spill(track)
-            same = abs(doppler_hz[spill] - track.line_hz) <= SAME_LINE_HZ
-            explained[spill] |= same | (strength_db[spill] < LINE_DB)
+            explain_spill(look, (spill.start, spill.stop), track.line_hz, explained)
             if track.has_plot:
                 self.evidence.clear(self._shadow(track))
-        rarity = np.where(explained, np.minimum(rarity, np.float32(DRIFT)), trust * rarity)
-        return rarity, doppler_hz, np.where(explained, np.float32(0), strength_db)
+        discount(explained, disturbed, rarity, strength_db)
+        return rarity, doppler_hz, strength_db
 
     def seed(
         self, plots: Plots, taken: Taken, candidates: list[Candidate], now_s: float
@@ -132,3 +131,24 @@ class Initiator:
     def _shadow_m(self, candidate: Candidate) -> float:
         """How far beyond its body no other object can be told from it."""
         return self._associator.spill_m / (2 if candidate.solid else 1)
+
+
+@kernel
+def explain_spill(
+    look: Look, cells: tuple[int, int], line_hz: float, explained: np.ndarray
+) -> None:
+    """Mark the cells of a track's spill that show its line, or none."""
+    for cell in range(cells[0], min(cells[1], len(explained))):
+        explained[cell] |= abs(look[1][cell] - line_hz) <= SAME_LINE_HZ or look[2][cell] < LINE_DB
+
+
+@kernel
+def discount(
+    explained: np.ndarray, disturbed: np.ndarray, rarity: np.ndarray, strength_db: np.ndarray
+) -> None:
+    """An explained cell has no line and at most DRIFT. A disturbed one is trusted less."""
+    for cell in range(len(rarity)):
+        if explained[cell]:
+            rarity[cell], strength_db[cell] = min(rarity[cell], DRIFT), 0
+        elif disturbed[cell]:
+            rarity[cell] *= LINELESS_TRUST if strength_db[cell] < LINE_DB else NEAR_TRUST

@@ -25,6 +25,7 @@ from streamdet.transport.wire import MAX_FRAME_BYTES, decode_block
 log = structlog.get_logger()
 
 _QUEUE_MESSAGES = 2000
+_LEAST_VIEWED_BYTES = 1 << 16
 _MOST_DRAINING_S = 0.5
 _BAD_HANDSHAKE = "the handshake failed: check feed, feed-format, key and feed-key"
 _BAD_FRAME = f"a frame is over the limit of {MAX_FRAME_BYTES >> 20} MiB"
@@ -105,8 +106,15 @@ class Feed:
                 return
             timeout_ms = 0
             self._heard_s = received_s = time.monotonic()
-            if arrival := self._accept(self._socket.recv_multipart(), received_s):
+            if arrival := self._accept(self._frames(), received_s):
                 yield arrival
+
+    def _frames(self) -> list[bytes]:
+        """Without `recv_multipart`'s option calls, or its copy of the samples."""
+        frames = [self._socket.recv(copy=False)]
+        while frames[-1].more:
+            frames.append(self._socket.recv(copy=False))
+        return [each.bytes if len(each) < _LEAST_VIEWED_BYTES else each.buffer for each in frames]  # type: ignore[misc]
 
     def _accept(self, frames: list[bytes], received_s: float) -> Arrival | None:
         try:

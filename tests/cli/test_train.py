@@ -13,12 +13,14 @@ def sea(tmp_path_factory):
     return path
 
 
-def test_clutter_alone_trains_a_model_that_detect_takes(cli, sea, tmp_path):
-    options = ("--prf", 1000, "--effort", 0.02, "--out", tmp_path / "model")
+@pytest.mark.parametrize("recipe", [(), ("--recipe", "cascade")])
+def test_clutter_alone_trains_a_model_that_detect_takes(cli, sea, tmp_path, recipe):
+    options = (*recipe, "--prf", 1000, "--effort", 0.02, "--out", tmp_path / "model")
     assert cli("train", sea, "--clutter-only", *options).stdout.strip() == str(tmp_path / "model")
     training = json.loads((tmp_path / "model/manifest.json").read_text())["training"]
-    assert training["recipe"] == "cascade"
-    assert training["dwells"][0].startswith("sea.npy@")
+    assert training["recipe"] == (recipe[1] if recipe else "default")
+    assert any(name.startswith("sea.npy@") for name in training["dwells"])
+    assert ("ipix-17" in training["dwells"]) == (not recipe)  # what the shipped weights saw
     np.save(tmp_path / "buoy.npy", recording(3, seconds=10, cell=10).read()[:, 0])
     options = ("--prf", 1000, "--model", tmp_path / "model", "--scores", tmp_path / "scores.npz")
     cli("detect", tmp_path / "buoy.npy", *options)

@@ -72,13 +72,13 @@ def subtracted(x, top, clutter):
     """For one band of bins, away from the ends."""
     band, out = np.flatnonzero(top > clutter), x.copy()
     edges = min(*(x - clutter)[[band[0] - 1, band[-1] + 1]], 0)
-    rest = np.log(np.maximum(np.exp(x) - np.exp(top + 0.4 * (top - clutter)), 1e-300))
+    rest = np.log(np.maximum(np.exp(x) - np.exp(top + 0.4 * (top - clutter)), 1e-300, dtype=float))
     out[band] = np.minimum(x, np.maximum(rest, clutter + edges))[band]
     return out
 
 
 def updated_moments(x, top, sea, hops, alone, mean, variance):
-    weight, young = 1 / min(hops, 128), hops < 64
+    weight, young = 1 / (hops if hops <= 128 else 64), hops < 64
     if alone and not young:
         x = np.where((x > mean + 15 * DB) & (over_flanks(x) > 15 * DB), mean, x)
     sidelobe = top > np.maximum(x - 1, sea)

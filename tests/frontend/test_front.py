@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from streamdet import Block, Layout
 from streamdet.frontend.correction import Correction
 from streamdet.frontend.front import FrontEnd
+from streamdet.frontend.gain import all_moved
 from streamdet.frontend.references import References
 from streamdet.frontend.repair import repair
 from streamdet.frontend.ring import Ring
@@ -100,6 +101,18 @@ def test_repair_equals_its_twin(seed):
         np.testing.assert_allclose(out[cell, pol], expected, atol=1e-4)
 
 
+@pytest.mark.parametrize(("filled", "expected"), [(slice(1), True), (slice(None), False)])
+@pytest.mark.parametrize("pulses", [30, 64])
+def test_zeros_on_the_rails_are_an_echo_unless_the_whole_feed_has_them(filled, expected, pulses):
+    raw = np.rint(noise(0, 64, 1, 5) + np.complex64(137 + 137j))
+    raw[:, 0, 0] = (127 + 1000 * tone(30, 64)).view("f4").clip(0, 254).view("c8")
+    last, out, live = np.zeros((5, 1, 4)), np.empty((5, 1, 64), "c8"), np.empty((5, 1), bool)
+    repair(raw, 0, 1.0, last, out, live)
+    raw[:pulses, :, filled] = 0
+    repair(raw, 0, 1.0, last, out, live)
+    assert live[0, 0] == expected
+
+
 @pytest.mark.parametrize("count", [5, 300, 170_000])
 def test_correction_equals_its_twin_also_after_three_hours(count):
     references = References(Layout(1000.0, 8))
@@ -158,7 +171,9 @@ def test_spectrum_equals_its_twin():
             doppler_hz, strength_db = front.spectrum.strongest_line(np.ones((14, 1), bool))
             line = 0.6 * line + 0.4 * np.maximum(logs[-1] - clutter, 0)[:, 0]
         clutter = front.spectrum.clutter.copy()
-    weights = naive.running_weights(len(logs), 128)
+    later = (1 - 1 / 64) ** np.arange(14, -1, -1)
+    logs = np.array(logs[:128] + logs[129::2])
+    weights = np.r_[np.full(128, later[0] / 128), later[1:] / 64]
     mean = np.tensordot(weights, logs, 1)
     variance = np.tensordot(weights, (logs - mean) ** 2, 1)
     moments = np.concatenate([mean, variance], axis=2)
@@ -168,6 +183,15 @@ def test_spectrum_equals_its_twin():
     np.testing.assert_allclose(front.spectrum.noise_power, np.exp(quietest + 0.5772), rtol=1e-3)
     np.testing.assert_allclose(strength_db, line.max(axis=1) * 10 / np.log(10), atol=0.01)
     assert doppler_hz[6] == 125
+
+
+@given(seeds, st.floats(-4, 4))
+def test_the_gain_watch_equals_its_twin(seed, step):
+    rng = np.random.default_rng(seed)
+    change, usable = rng.normal(step, 1, (6, 2, 33)).astype("f4"), rng.random((6, 2)) < 0.8
+    middle_db = np.median(change[usable], axis=1) * 10 / np.log(10)
+    expected = len(middle_db) >= 8 and (middle_db.min() > 8 or middle_db.max() < -8)
+    assert all_moved(change, np.zeros_like(change), usable) == expected
 
 
 def test_a_gap_leaves_the_reference_with_the_other_cells():

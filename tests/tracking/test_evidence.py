@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from streamdet import Layout
 from streamdet.tracking.confirmation import BASE, Confirmation
 from streamdet.tracking.evidence import Evidence
+from streamdet.tracking.initiation import discount, explain_spill
 
 LAYOUT = Layout(1000.0, 12, spacing_m=15.0, carrier_hz=9.39e9)
 
@@ -13,14 +14,18 @@ LAYOUT = Layout(1000.0, 12, spacing_m=15.0, carrier_hz=9.39e9)
 def naive_gain(speed_mps, cell, rarity, doppler_hz, strength_db):
     mps_per_hz = LAYOUT.working_wavelength_m / 2
     gain, line_mps = min(rarity[cell], 2.7) - 0.82, abs(doppler_hz[cell]) * mps_per_hz
-    if speed_mps == 0:
-        line = np.clip((strength_db[cell] - 11) / 3, 0, 1)
-        if line_mps <= 0.41:
-            return gain + 0.8 * line * np.clip(rarity[cell] - 0.5, 0, 1)
-        sure = np.clip((rarity[cell] - 2.7) / 3.3, 0, 1)
-        return min(gain, 0) or (1 - sure) * gain * (1 - 0.4 * line) + sure * (gain + 0.8)
     beside = slice(max(cell - 1, 0), cell + 2)
     peak = strength_db[cell] >= strength_db[beside][rarity[beside] > 0.82].max(initial=0) - 5
+    if speed_mps == "flotsam":
+        gain = min(rarity[cell], 2.7) - 1.2
+        other = np.interp(line_mps, [0.32, 0.4], [0, 1]) * np.interp(
+            strength_db[cell], [15, 19], [0, 1]
+        )
+        return 0.23 * gain if gain < 0 else 1.75 * gain * (1 - other) * peak
+    if speed_mps == 0:
+        line = np.clip((strength_db[cell] - 11) / 3, 0, 1)
+        sure = np.clip((rarity[cell] - 2.7) / 3.3, 0, 1)
+        return min(gain, 0) or (1 - sure) * gain * (1 - 0.4 * line) + sure * (gain + 0.8)
     fold_mps = LAYOUT.prf_hz * mps_per_hz
     folded_mps = abs((speed_mps + fold_mps / 2) % fold_mps - fold_mps / 2)
     fits = abs(line_mps - folded_mps) <= 1.4 or rarity[cell] >= 6
@@ -37,8 +42,9 @@ def test_the_sums_equal_their_twin(seed, dt_s):
         evidence.add(tuple(look), dt_s, hops)
     looks[:, 0] *= 1 - 0.15 * (1 - hops * np.arange(6)[:, None] / 100)
     expected = np.zeros(LAYOUT.cells)
-    for speed_mps in range(-30, 31, 2):
-        travelled = np.rint(speed_mps / 15 * dt_s * np.arange(1, 7) - 1e-9).astype(int)
+    for speed_mps in (*range(-30, 31, 2), "flotsam"):
+        cells = 0 if speed_mps == "flotsam" else speed_mps / 15 * dt_s
+        travelled = np.rint(cells * np.arange(1, 7) - 1e-9).astype(int)
         for end in range(LAYOUT.cells):
             total = 0
             for look, cell in zip(looks, end + travelled - travelled[-1], strict=True):
@@ -46,6 +52,20 @@ def test_the_sums_equal_their_twin(seed, dt_s):
                 total = max(total + hops * naive_gain(speed_mps, cell, *look), 0) if inside else 0
             expected[end] = max(expected[end], total)
     np.testing.assert_allclose(evidence.best, expected, atol=1e-3)
+
+
+@pytest.mark.kernels
+@given(st.integers(0, 999))
+def test_what_a_track_explains_equals_its_twin(seed):
+    rng, cells = np.random.default_rng(seed), np.arange(30)
+    rarity, doppler_hz, strength_db = look = rng.uniform(0, 20, (3, 30)).astype("f4")
+    explained, disturbed = rng.random((2, 30)) < 0.2
+    expected = explained | ((cells >= 20) & ((abs(doppler_hz - 3) <= 6) | (strength_db < 11)))
+    trust = np.where(disturbed, np.where(strength_db < 11, 0.4, 0.8), 1)
+    left = np.where(expected, rarity.clip(max=0.82), trust * rarity), strength_db * ~expected
+    explain_spill(tuple(look), (20, 33), 3.0, explained)
+    discount(explained, disturbed, rarity, strength_db)
+    np.testing.assert_allclose((rarity, strength_db), left, rtol=1e-6)
 
 
 def settled(cells=100, per_hour=0.1, peaks=()):

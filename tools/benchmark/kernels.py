@@ -6,16 +6,25 @@ are the arrays that a kernel must read and write, once each.
 
 import numpy as np
 
+from streamdet.frontend.front import FrontEnd
+from streamdet.frontend.periodogram import Periodograms, hann
 from streamdet.frontend.references import References
+from streamdet.pulses import Block
 from streamdet.scorers.bundle import load_bundle
 from streamdet.scorers.cascade.amplitude import amplitude_statistics
 from streamdet.scorers.cascade.doppler import doppler_statistics
 from streamdet.scorers.cascade.features import Settings
 from streamdet.scorers.cascade.strongest import strongest_points
 from streamdet.scorers.cohen import CohenColumns, choi_williams
+from streamdet.scorers.default.images import PLANES, WRAP_ROWS, ImageMaker, crop
+from streamdet.scorers.default.scorer import NETWORK, SEEN_ROWS
+from streamdet.scorers.default.screen import FEATURES as FEATURES_OF_BIN
+from streamdet.scorers.default.screen import Screen
 from streamdet.scorers.graph import map_shape
 from streamdet.scorers.graph.scorer import ENCODER, STEP_COLUMNS, StreamingEncoder
 from streamdet.training.cascade import Sizes
+from streamdet.training.default.network import NODE_WIDTH
+from streamdet.training.default.recipe import WIDTHS
 from streamdet.training.graph.encoder import FEATURES, KERNELS, POOLED_ROWS, SUMMARY_HOPS
 from tools.benchmark.bench import LAYOUT, cpu_ms, sea_hops, table
 
@@ -48,11 +57,43 @@ def _kernels():
     """Each one's name, a call that does a hop's work, its operations and its bytes."""
     samples = np.concatenate(sea_hops()[:8]).T
     window = np.ascontiguousarray(samples - samples.mean(axis=2, keepdims=True))
+    yield from _default()
     yield from _time_frequency(window)
     yield from _statistics(window)
     yield _reference_median()
     yield _forest()
     yield _encoder()
+
+
+def _default():
+    bundle, front = load_bundle("default"), FrontEnd(LAYOUT, 512)
+    list(front.follow([Block(LAYOUT, np.concatenate(sea_hops()[:40]), 0)]))
+    spectrum, channels, window = front.spectrum, np.prod(CHANNELS), front.ring.latest(512).copy()
+    transform, size = Periodograms(hann(256)[None], 256), spectrum.log_power.size
+    yield "Log spectra", lambda: transform(window, 0), size * (5 * 8 + 2 + 3 + 1), 12 * size
+    screen, live = Screen(bundle.features["screen"], LAYOUT, 8), np.ones(CHANNELS, bool)
+    units, out = len(bundle.features["screen"]["hidden"]), np.empty(LAYOUT.cells, np.float32)
+    yield (
+        "Screen: gains and ridges",
+        lambda: screen.advance(spectrum, 0, live, slice(None), out),
+        size * (18 + units * (2 * FEATURES_OF_BIN + 3) + 18),
+        size * (12 + 2 + 10),
+    )
+    maker, spectra = ImageMaker(LAYOUT), (spectrum.reference, spectrum.sidelobes.lines)
+    image = maker(window, *spectra)
+    points = {64: 8, 128: 7, 256: 5, 512: 11}
+    operations = channels * sum(n * count * (5 * np.log2(n) + 10) for n, count in points.items())
+    yield "Images", lambda: maker(window, *spectra), operations, window.nbytes + image.nbytes
+    inputs = {"image": crop(image, screen.bins, SEEN_ROWS), "live": live}
+    (wide, deep), rows = WIDTHS, SEEN_ROWS + 2 * WRAP_ROWS
+    products = 3 * wide * (PLANES * (rows - 2) + wide * (rows - 4))
+    products += deep * (4 * wide * (rows - 6) + (3 * deep + NODE_WIDTH) * (rows - 10)) / 2
+    yield (
+        "Network (ONNX)",
+        lambda: bundle.session(NETWORK).run(None, inputs),
+        2 * channels * products,
+        inputs["image"].nbytes + len(bundle.graphs[NETWORK]),
+    )
 
 
 def _time_frequency(window):
@@ -96,7 +137,7 @@ def _reference_median():
     values = np.random.default_rng(0).random((*CHANNELS, 512), np.float32)
     count = references.table.shape[1]
     operations = 2 * sum(range(count // 2, count)) * values.size
-    name = "Clutter spectrum's median (every fourth hop)"
+    name = "Clutter spectrum's median (every eighth hop)"
     return name, lambda: references.median(values, valid), operations, 2 * values.nbytes
 
 

@@ -11,6 +11,7 @@ from tools.figures.study import Study
 SECTIONS = {
     "target": detection.real_target,
     "scr": detection.against_scr,
+    "screen": detection.screen_loss,
     "pols": detection.polarizations,
     "blind": detection.blind_spots,
     "radars": detection.other_radars,

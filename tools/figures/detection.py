@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -10,6 +11,7 @@ from matplotlib.figure import Figure
 from streamdet.pulses import POLARIZATIONS
 from streamdet.recordings import Truth, open_recording
 from streamdet.recordings.simulator import Sea, Target, add_targets, simulate
+from streamdet.scorers.default.shortlist import Shortlist
 from tools.figures.study import (
     HH,
     QUAD,
@@ -70,6 +72,22 @@ def against_scr(study, seas=20):
     axes.grid(alpha=0.3)
     axes.legend()
     figure.savefig(PLOT, dpi=110)
+
+
+def _screened_and_dense(model, index, layout):
+    """Pd at 1e-2 and 1e-3 with the screen, then with the network in every cell."""
+    targets = [unseen_target(index, -7.0, layout, 60)]
+    runs = [run_sea(model, index, targets, 60, layout)]
+    with mock.patch.object(Shortlist, "choose", lambda _, scores, __: np.flatnonzero(scores > -99)):
+        runs.append(run_sea(model, index, targets, 60, layout))
+    return [one.pd(one.threshold(pfa)) for one in runs for pfa in (1e-2, 1e-3)]
+
+
+def screen_loss(study, seas=24):
+    yield ["Polarizations", "Screened, 1e-2", "1e-3", "Network in every cell, 1e-2", "1e-3"]
+    for layout, count in ((HH, seas), (QUAD, seas // 2)):
+        pds = study.each(_screened_and_dense, *product([study.model], range(count), [layout]))
+        yield [len(layout.pols), *np.mean(pds, axis=0).tolist()]
 
 
 def _by_pols(model, path, index):

@@ -17,7 +17,7 @@ from tools.figures.study import (
 )
 from tools.figures.survey import RATES, SECONDS, empty_sea, survey
 
-RIVALS, RIVAL_SEAS = ("cascade", "graph", "cfar"), 20
+RIVALS, RIVAL_SEAS = ("cascade", "graph", "cfar"), 12
 
 
 def _rate_row(name, seas):
@@ -126,8 +126,8 @@ def _profile(model, index, cells, seconds, edge_db, falloff_db):
 def along_range(study):
     yield ["Clutter", "Cells", "At 1e-2, after 10 s"]
     for name, seas, shape, edges in (
-        ("A step of 20 dB up after cell 20", 8, (40, 50, 20, 0), (0, 15, 20, 25, 40)),
-        ("A fall of 40 dB over 1,000 cells", 2, (1000, 30, 0, 40), (0, 250, 500, 750, 1000)),
+        ("A step of 20 dB up after cell 50", 8, (100, 50, 20, 0), (0, 45, 50, 55, 100)),
+        ("A fall of 40 dB over 1,000 cells", 2, (1000, 40, 0, 40), (0, 250, 500, 750, 1000)),
     ):
         one = Run.join(study.each(_profile, *((study.model, i, *shape) for i in range(seas))))
         for first, stop in pairwise(edges):

@@ -10,10 +10,10 @@ from streamdet.recordings.simulator import simulate
 from streamdet.tracking.tracker import Tracker
 from tools.figures.study import HH, SEED, confirmed, decide, unseen_sea
 
-SEAS, CELLS, SECONDS = 141, 56, 325
+SEAS, CELLS, SECONDS = 100, 112, 325
 RATES = (1e-2, 1e-3, 1e-4)
 SPANS_S = ((0, 12.3), (0, 180), (180, np.inf), (0, np.inf))
-FALSE_TRACKS = (0.1, 5.6, 28.0)
+FALSE_TRACKS = (0.1, 12.0, 60.0)
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ class Scorer:
         self._features = SixFeatures(layout, observation_s, settings)
         self.history_pulses = self._features.history_pulses
         self.span_hops = self._features.span_hops
-        self.halo_cells, self.dropped = 0, np.zeros(layout.cells, np.int64)
+        self.halo_cells, self.dropped = 0, np.zeros(layout.cells, bool)
         self._inputs = np.zeros((layout.cells, len(layout.pols), len(NAMES)), np.float32)
 
     def advance(self, front: FrontEnd, timer: StageTimer) -> None:

@@ -31,7 +31,7 @@ class Scorer:
         if not set(self._methods) <= {"CA", "OS"}:
             raise StreamdetError(f"the method of {bundle.name} must be CA, OS or CA+OS")
         self.span_hops = whole_hops(observation_s)
-        self.halo_cells, self.dropped = 0, np.zeros(layout.cells, np.int64)
+        self.halo_cells, self.dropped = 0, np.zeros(layout.cells, bool)
         self.history_pulses = layout.hop_pulses
         channels = (layout.cells, len(layout.pols))
         self._amplitudes = np.zeros((self.span_hops, *channels), np.float32)

@@ -79,6 +79,21 @@ class ImageMaker:
 
 
 @kernel
+def crop(image: np.ndarray, bins: np.ndarray, rows: int) -> np.ndarray:
+    """So many rows around bins[cell] of the clutter's spectrum, with WRAP_ROWS more at each end."""
+    circle = image.shape[3] - 2 * WRAP_ROWS
+    out = np.empty((*image.shape[:3], rows + 2 * WRAP_ROWS), np.float32)
+    for cell in range(len(image)):
+        first = bins[cell] // WINDOW_HOPS - rows // 2 - WRAP_ROWS
+        places = (WRAP_ROWS + (first + np.arange(out.shape[3])) % circle).astype(np.uint32)
+        for pol in range(image.shape[1]):
+            for plane in range(PLANES):
+                for row in range(len(places)):
+                    out[cell, pol, plane, row] = image[cell, pol, plane, places[row]]
+    return out
+
+
+@kernel
 def whiten(
     log_power: np.ndarray,
     reference: np.ndarray,

@@ -7,13 +7,14 @@ from streamdet.frontend.front import FrontEnd
 from streamdet.pulses import Layout, any_pol, whole_hops
 from streamdet.scorers.bundle import Bundle
 from streamdet.scorers.calibration import Habits
-from streamdet.scorers.default.images import IMAGE_HOPS, ImageMaker
+from streamdet.scorers.default.images import IMAGE_HOPS, ImageMaker, crop
 from streamdet.scorers.default.screen import Screen
 from streamdet.scorers.default.shortlist import BUDGET_REACH, Shortlist
 from streamdet.timing import StageTimer
 
 NETWORK, IMAGES = "network.onnx", "whitened-1"
 SCREEN_SHARE = np.float32(0.2)  # of a candidate's score
+SEEN_ROWS = 16  # 250 Hz around a ridge is all that the network looks at
 BATCH_CHANNELS = 24  # their images and the first layer's output stay in cache
 
 # A bundle with no screen has two networks and a forest, which vote in every cell.
@@ -43,6 +44,7 @@ class Scorer:
         self.halo_cells, self.dropped = BUDGET_REACH, self._shortlist.dropped
         self._scores = np.zeros((self.span_hops - self._image_hops + 1, layout.cells), np.float32)
         self._screened = np.full(layout.cells, np.nan, np.float32)
+        self._bins: np.ndarray | None = None  # where in Doppler the network looks
         self._hops = 0
 
     def advance(self, front: FrontEnd, timer: StageTimer) -> None:
@@ -57,6 +59,7 @@ class Scorer:
             lambda at: screen.advance(front.spectrum, self._hops, live, at, screened)
         )
         latest[:], cells = screened, self._shortlist.choose(screened, front.references)
+        self._bins = self._shortlist.aim(screened, screen.bins)
         self._look(front, live, cells, latest, timer)
         latest[cells] += SCREEN_SHARE * (screened[cells] - latest[cells])
         self._shortlist.learn(screened, latest, front.references)
@@ -84,6 +87,8 @@ class Scorer:
         def look(some: slice) -> None:
             at = cells[some, None], pols
             image = self._images(windows[at], spectrum.reference[at], spectrum.sidelobes.lines[at])
+            if self._bins is not None:
+                image = crop(image, self._bins[cells[some]], SEEN_ROWS)
             out[cells[some]] = self._log_odds({"image": image, "live": live[at]})
 
         with timer("model"):

@@ -8,7 +8,19 @@ from scipy import fft
 from streamdet.errors import StreamdetError
 from streamdet.frontend.spectrum import WINDOW_HOPS, DopplerSpectrum, doppler_rows, quietest_level
 from streamdet.jit import kernel
-from streamdet.lanes import LANES, Lanes, greater, highest, lesser, load, splat, store
+from streamdet.lanes import (
+    LANES,
+    Lanes,
+    any_greater,
+    greater,
+    highest,
+    lesser,
+    load,
+    load_whole,
+    splat,
+    store,
+    store_whole,
+)
 from streamdet.pulses import Layout
 from streamdet.scorers.default.images import CEILING, FLOOR, IMAGE_HOPS
 
@@ -18,6 +30,7 @@ FEATURES = 8
 MOST_LEVEL, MOST_VARIANCE = 8.0, 8.0
 PAD = 2 * LANES  # bins repeated past each end, as Doppler is a circle
 SLOW_MPS = (0.5, 2.0)
+STEPS, MOST_GAIN = 512.0, 60.0  # gains are kept as int16, since reading them is the main cost
 NOTHING = np.float32(-1e4)
 
 
@@ -42,7 +55,10 @@ class Screen:
         except (KeyError, TypeError, ValueError) as error:
             raise StreamdetError(f"the model's screen is damaged: {error!r}") from None
         windows, bins = image_hops - WINDOW_HOPS + 1, len(self._fusion[0])
-        self._gains = np.zeros((layout.cells, len(layout.pols), windows, bins), np.float32)
+        self._gains = np.zeros((layout.cells, len(layout.pols), windows, bins), np.int16)
+        self.bins = np.zeros(
+            layout.cells, np.int64
+        )  # where each cell's best ridge ends, to within 8
 
     def advance(
         self, spectrum: DopplerSpectrum, hop: int, live: np.ndarray, cells: slice, out: np.ndarray
@@ -51,7 +67,7 @@ class Screen:
         gains = self._gains[cells]
         newest = hop % gains.shape[2]
         bin_gains(spectrum.excess[cells], spectrum.reference[cells], self._units, newest, gains)
-        best_ridges(gains, newest, live[cells], self._fusion, out[cells])
+        best_ridges(gains, newest, live[cells], self._fusion, out[cells], self.bins[cells])
 
 
 @kernel
@@ -97,7 +113,8 @@ def bin_gains(
                     for at in range(FEATURES):
                         level += splat(hidden[unit, at]) * features[at]
                     total += splat(gain[unit]) * greater(level, splat(0))
-                store(gains, (cell, pol, window, k), total)
+                total = greater(lesser(total, splat(MOST_GAIN)), splat(-MOST_GAIN))
+                store_whole(gains, (cell, pol, window, k), total * splat(STEPS))
 
 
 @kernel
@@ -107,11 +124,13 @@ def best_ridges(
     live: np.ndarray,
     fusion: tuple[np.ndarray, np.ndarray],
     out: np.ndarray,
+    where: np.ndarray,
 ) -> None:
     """out[cell] = the most over k of R + share (the others' max(r + shift, 0)), - cost ln(pols).
 
     r[k] is prior[k] plus the best sum of a channel's gains along a path that moves at most one bin
-    a window and ends at k. R is the greatest r among the live polarizations.
+    a window and ends at k. R is the greatest r among the live polarizations. where[cell] is
+    the middle of the eight bins that hold the best k.
     """
     (prior, (share, shift, cost)), bins = fusion, gains.shape[3]
     paths = np.zeros((2, bins + 2 * PAD), np.float32)
@@ -129,7 +148,9 @@ def best_ridges(
                 ridge = load(best, (row, k))
                 rest += greater(lesser(ridge, top) + splat(shift), splat(0))
                 top = greater(ridge, top)
-            most = greater(top + splat(share) * rest, most)
+            fused = top + splat(share) * rest
+            if any_greater(fused, most):
+                most, where[cell] = splat(highest(fused)), k + LANES // 2
         out[cell] = highest(most) - cost * np.log(count) if count else np.nan
 
 
@@ -148,14 +169,14 @@ def _follow_paths(
         window, old, new = (newest + 1 + age) % windows, age % 2, 1 - age % 2
         for start in range(0, bins, LANES):
             k = min(start, bins - LANES)
-            path = load(gains, (cell, pol, window, k))
+            path = load_whole(gains, (cell, pol, window, k))
             if age:
                 sides = greater(load(paths, (old, PAD + k - 1)), load(paths, (old, PAD + k + 1)))
                 path += greater(sides, load(paths, (old, PAD + k)))
             if age < windows - 1:
                 store(paths, (new, PAD + k), path)
             else:
-                store(ridges, (row, k), path + load(prior, (k,)))
+                store(ridges, (row, k), path * splat(1 / STEPS) + load(prior, (k,)))
         paths[new, PAD - 1], paths[new, PAD + bins] = paths[new, PAD + bins - 1], paths[new, PAD]
 
 

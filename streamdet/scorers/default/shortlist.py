@@ -8,7 +8,7 @@ from streamdet.frontend.references import References
 from streamdet.jit import kernel
 
 # Each pair is for the screen's gate, then for a high score. Levels are in log-odds.
-SHARES = np.array([0.025, 0.012], np.float32)  # of the sea's cells
+SHARES = np.array([0.02, 0.01], np.float32)  # of the sea's cells
 FIRST_LEVELS, MOST_LEVELS = np.array([[0.2, 1.2], [1.5, 4.0]], np.float32)
 LEAST_LEVEL = -8.0
 SURE_LEVEL = 16.0  # no sea is screened so high, so a ship spends none of the budget
@@ -28,8 +28,9 @@ class Shortlist:
     def __init__(self, cells: int) -> None:
         self._own_levels, self._levels = np.tile(FIRST_LEVELS, (2, cells, 1, 1))
         self._credit_hops = np.zeros(cells, np.int64)
+        self._bins, self._high_bins = np.zeros((2, cells), np.int64)
         self._hops = 0
-        self.dropped = np.zeros(cells, np.int64)  # how often each was over the budget
+        self.dropped = np.zeros(cells, bool)  # in the latest hop
 
     def choose(self, screened: np.ndarray, references: References) -> np.ndarray:
         """The indices of the candidates, from the screen's scores [cell], which may be NaN."""
@@ -37,10 +38,17 @@ class Shortlist:
             return np.flatnonzero(screened < SURE_LEVEL)
         return choose_candidates(screened, self._levels[:, 0, 0], self._credit_hops, self.dropped)
 
+    def aim(self, screened: np.ndarray, ridge_bins: np.ndarray) -> np.ndarray:
+        """The Doppler bin [cell] to look at: the ridge's, or the last high score's in a fade."""
+        fading = (self._credit_hops > 0) & (screened <= self._levels[:, 0, 0])
+        self._bins = np.where(fading, self._high_bins, ridge_bins)
+        return self._bins
+
     def learn(self, screened: np.ndarray, score: np.ndarray, references: References) -> None:
         """Take the hop's final scores too."""
         self._hops += 1
         step = STEP + YOUNG_STEP * math.exp(-self._hops / YOUNG_HOPS)
+        np.copyto(self._high_bins, self._bins, where=score > self._levels[:, 0, 1])
         levels = self._own_levels, self._levels
         follow_levels((screened, score), SHARES, step, levels, self._credit_hops)
         if self._hops % 4 == 0:
@@ -53,10 +61,11 @@ def choose_candidates(
 ) -> np.ndarray:
     """A cell under SURE_LEVEL is wanted if it is over its gate or in credit.
 
-    It is dropped, and counted, if BUDGET wanted cells within BUDGET_REACH were screened higher, or
+    It is marked as dropped if BUDGET wanted cells within BUDGET_REACH were screened higher, or
     as high and nearer.
     """
     wanted = np.flatnonzero(((screened > gate) | (credit_hops > 0)) & (screened < SURE_LEVEL))
+    dropped[:] = False
     kept = np.ones(len(wanted), np.bool_)
     for at, cell in enumerate(wanted):
         stronger = 0
@@ -66,7 +75,7 @@ def choose_candidates(
             )
             stronger += ahead and abs(other - cell) <= BUDGET_REACH
         kept[at] = stronger < BUDGET
-        dropped[cell] += not kept[at]
+        dropped[cell] = not kept[at]
     return wanted[kept]
 
 

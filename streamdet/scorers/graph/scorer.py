@@ -57,7 +57,7 @@ class Scorer:
         self._maps = GraphMaps(layout)
         self.history_pulses = self._maps.history_pulses
         self.span_hops = self._maps.span_hops + windows - 1
-        self.halo_cells, self.dropped = 0, np.zeros(layout.cells, np.int64)
+        self.halo_cells, self.dropped = 0, np.zeros(layout.cells, bool)
         self._encoders: dict[tuple[int, int], StreamingEncoder] = {}
         node_shape = self._fusion.get_inputs()[0].shape[1:]
         self._nodes = np.zeros((layout.cells, *node_shape), np.float32)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from streamdet import Layout
-from streamdet.scorers.default.images import ImageMaker
+from streamdet.scorers.default.images import ImageMaker, crop
 from tests.frontend.naive_front import noise, periodogram, tone
 
 pytestmark = pytest.mark.kernels
@@ -48,6 +48,13 @@ def test_a_shorter_image_blanks_the_older_windows(hops):
         kept = min(first + split * (8 - hops), stop)
         assert not short[0, 0, first:kept].any()
         assert np.array_equal(short[0, 0, kept:stop], whole[0, 0, kept:stop])
+
+
+def test_a_crop_goes_round_the_circle():
+    rows, bins = np.random.default_rng(0).random((3, 2, 64, 20), "f4"), np.array([0, 44, 79])
+    found = crop(np.pad(rows, [(0, 0)] * 3 + [(5, 5)], "wrap"), bins, 6)
+    for cell, middle in enumerate(bins // 4):
+        assert np.array_equal(found[cell], np.roll(rows[cell], 8 - middle, axis=2)[..., :16])
 
 
 def test_a_sidelobe_leaves_every_plane():

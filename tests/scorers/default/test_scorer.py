@@ -4,13 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from onnx.parser import parse_model
 
 from streamdet import Detector, Layout
+from streamdet.frontend.front import FrontEnd
 from streamdet.recordings import open_recording
 from streamdet.recordings.simulator import Sea, Target, simulate
-from streamdet.scorers.bundle import load_bundle
+from streamdet.scorers.bundle import Bundle, load_bundle
+from streamdet.scorers.default.images import ImageMaker
 from streamdet.scorers.default.shortlist import Shortlist
-from tests.frontend.naive_front import tone
+from tests.frontend.naive_front import follow, tone
 
 LAYOUT = Layout(1000.0, 14, ("HH",), 2574.0, 15.0, 9.39e9)
 
@@ -68,8 +71,9 @@ def test_a_score_sees_no_more_than_the_observation(observation, monkeypatch):
     x = simulate(Sea.preset("moderate"), [], LAYOUT, 8, 3).read()
     lit = x.copy()
     lit[4120:5120, 0, 6] += x.std(axis=0).mean() * tone(-200, 1000)
-    # Which cells the network looks at has a longer memory, so here it looks at them all.
+    # The choice of where the network looks has a longer memory, so here it looks at every ridge.
     monkeypatch.setattr(Shortlist, "choose", lambda _, scores, __: np.flatnonzero(scores > -99))
+    monkeypatch.setattr(Shortlist, "aim", lambda _, __, bins: bins)
     plain, marked = (Detector(LAYOUT, observation=observation).push(y) for y in (x, lit))
     change = abs(marked.score - plain.score)[:, 6]
     assert change.max() > 5
@@ -94,3 +98,37 @@ def test_weak_targets_that_are_there_from_the_start_do_not_hide_each_other():
     x = simulate(Sea.preset("moderate"), [], LAYOUT, 8, 1).read()
     x[:, 0, [0, 6, 9]] += 10 ** (5 / 20) * x.std(axis=0).mean() * tone(38, len(x))[:, None]
     assert Detector(LAYOUT).push(x).detected[:, [0, 6, 9]].mean() > 0.9
+
+
+def test_a_bundle_with_two_networks_and_a_forest_votes_in_every_cell():
+    """Its three graphs here give the image's mean, its greatest value, and twice the mean."""
+    head = '<ir_version: 8, opset_import: ["" : 13]> g (float[n,p,64,r] image, bool[n,p] live)'
+    body = "=> (float[n,1] y) {{ x = Flatten(image) y = {}<axes=[1]>(x) }}"
+    texts = {
+        "network.onnx": head + body.format("ReduceMean"),
+        "small-network.onnx": head + body.format("ReduceMax"),
+        "cascade.onnx": head.partition(" g ")[0] + " g (float[n,1] features) => (float[n] y) "
+        "{ x = Add(features, features) y = ReduceMax<axes=[1], keepdims=0>(x) }",
+    }
+    graphs = {name: parse_model(text).SerializeToString() for name, text in texts.items()}
+    bundle = Bundle.of(kind="default", features={"images": "whitened-1"}, graphs=graphs)
+    x, front = simulate(Sea(), [], LAYOUT, 3.2).read(), FrontEnd(LAYOUT, 512)
+    list(follow(front, x))
+    spectra = front.spectrum.reference, front.spectrum.sidelobes.lines
+    image = ImageMaker(LAYOUT)(front.ring.latest(512).copy(), *spectra).reshape(14, -1)
+    expected = 0.6 * image.mean(axis=1) + 0.5 * image.max(axis=1)
+    np.testing.assert_allclose(Detector(LAYOUT, bundle).push(x).score[-1], expected, atol=1e-4)
+
+
+def test_the_network_sees_few_cells_and_a_crowd_over_its_budget_is_counted_and_still_found():
+    layout = replace(LAYOUT, cells=100)
+    x, detector = simulate(Sea.preset("moderate"), [], layout, 20, 4).read(), Detector(layout)
+    crowd, dopplers_hz = np.arange(30, 70, 2), np.linspace(120, 480, 20)
+    x[16_000:, 0, crowd] += (
+        0.12 * x.std(axis=0).mean() * np.array([tone(f, 4000) for f in dopplers_hz]).T
+    )
+    assert detector.push(x[:16_000]).live.all()
+    assert detector.take_dropped().sum() < 100
+    decisions = detector.push(x[16_000:])
+    assert detector.take_dropped()[crowd].sum() > 100
+    assert decisions.detected[8:, crowd].mean() > 0.8

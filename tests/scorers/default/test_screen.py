@@ -61,7 +61,8 @@ def test_the_screen_equals_its_twin(seed, prf_hz, image_hops):
         ]
         *others, best = np.sort(ridges, axis=0)
         fused = best + 0.3 * sum(np.maximum(other + 1.5, 0) for other in others)
-        assert found[cell] == pytest.approx(fused.max() - 0.7 * np.log(cell), abs=2e-3)
+        assert found[cell] == pytest.approx(fused.max() - 0.7 * np.log(cell), abs=1e-2)
+        assert fused[screen.bins[cell] - 4 :][:8].max() > fused.max() - 2e-2
 
 
 def test_a_damaged_screen_is_named():
@@ -73,7 +74,7 @@ def test_a_damaged_screen_is_named():
 def test_the_weakest_candidates_go_first_and_are_counted(seed, gate):
     rng, cells = np.random.default_rng(seed), np.arange(120)
     screened = np.where(rng.random(120) < 0.1, np.nan, rng.normal(size=120).round(1)).astype("f4")
-    credit, dropped, gates = rng.integers(-20, 3, 120), np.zeros(120, int), np.full(120, gate, "f4")
+    credit, dropped, gates = rng.integers(-20, 3, 120), np.ones(120, bool), np.full(120, gate, "f4")
     screened[::17] += 16
     wanted = (screened < 16) & ((screened > gates) | (credit > 0))
     rank = np.argsort(np.argsort(-screened, kind="stable"))
@@ -103,5 +104,5 @@ def test_a_few_cells_pass_on_any_sea_and_a_fading_target_keeps_its_place(level):
     for score in scores:
         passed.append(np.isin(np.arange(60), shortlist.choose(score, references)))
         shortlist.learn(score, score, references)
-    assert 0.015 < np.mean(np.delete(passed, 30, axis=1)[500:]) < 0.08
+    assert 0.01 < np.mean(np.delete(passed, 30, axis=1)[500:]) < 0.08
     assert np.array(passed)[:, 30].all()
