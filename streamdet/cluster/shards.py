@@ -14,7 +14,7 @@ from streamdet.states import State
 from streamdet.tracking.track import Track
 from streamdet.tracking.tracker import Tracker
 
-MIN_HALOS = 2  # a shard narrower than this many halos would mostly repeat its neighbours' work
+MIN_HALOS = 1.5  # a shard narrower than this many halos would mostly repeat its neighbours' work
 _SAMPLE_CELLS = 64
 
 
@@ -42,7 +42,7 @@ def sample_detector(layout: Layout, options: Mapping[str, Any]) -> Detector:
 
 def plan_shards(cells: int, halo_cells: int, most: int) -> list[Shard]:
     """Even shards that cover the cells: `most` of them, unless they would be too narrow."""
-    count = max(1, min(most, cells // (MIN_HALOS * halo_cells)))
+    count = max(1, min(most, int(cells / (MIN_HALOS * halo_cells))))
     edges = [cells * index // count for index in range(count + 1)]
     return [
         Shard(max(first - halo_cells, 0), first, stop, min(stop + halo_cells, cells))

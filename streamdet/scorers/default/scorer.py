@@ -14,7 +14,7 @@ from streamdet.timing import StageTimer
 
 NETWORK, IMAGES = "network.onnx", "whitened-1"
 SCREEN_SHARE = np.float32(0.2)  # of a candidate's score
-SEEN_ROWS = 16  # 250 Hz around a ridge is all that the network looks at
+SEEN_ROWS = 10  # 156 Hz around a ridge is all that the network looks at
 BATCH_CHANNELS = 24  # their images and the first layer's output stay in cache
 
 # A bundle with no screen has two networks and a forest, which vote in every cell.
