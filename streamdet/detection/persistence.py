@@ -12,6 +12,7 @@ TARGET_SUM, USUAL_EPISODE_HOPS = 110.0, 20
 MOST_SUM = 1.5  # of TARGET_SUM: how long a cell stays suspect through a fade
 USUAL_HOPS = 64
 TRAIL_SUM, TRAIL_GUARDS = 0.2, 3  # of TARGET_SUM; and how far a trail reaches
+TRAIL_HOPS = 64  # a target that has been in its cell for longer leaves none
 ALONE_USUAL = 0.75  # with no references: as high as a sea is likely to score on the calibration
 
 SEA, UNDECIDED, TARGET = range(3)
@@ -29,7 +30,7 @@ class Persistence:
         self._references = references
         self._limit = TARGET_SUM * max(1.0, episode_hops / USUAL_EPISODE_HOPS)
         self._sums = np.zeros(cells)
-        self._target = np.zeros(cells, bool)
+        self._target_hops = np.zeros(cells, np.int64)
         self._mean = np.zeros((cells, 1, 1), np.float32)
         self._usual = np.full_like(self._mean, ALONE_USUAL * references.alone)
         self._hops = np.zeros(cells)
@@ -46,7 +47,7 @@ class Persistence:
             self._limit,
             echo,
             references.guard_cells,
-            self._target,
+            self._target_hops,
             verdict,
         )
         return verdict
@@ -86,7 +87,7 @@ def give_verdict(
     limit: float,
     echo: np.ndarray,
     guard: int,
-    target: np.ndarray,
+    target_hops: np.ndarray,
     verdict: np.ndarray,
 ) -> None:
     """A target stays one until its sum is 0. So is each `echo`, and the guards of both.
@@ -94,11 +95,12 @@ def give_verdict(
     So is the trail of high sums that a fast boat leaves, as it stays too briefly in any one cell.
     """
     for cell in range(len(sums)):
-        target[cell] = sums[cell] >= limit or echo[cell] or (target[cell] and sums[cell] > 0)
+        target = sums[cell] >= limit or echo[cell] or (target_hops[cell] > 0 and sums[cell] > 0)
+        target_hops[cell] = target_hops[cell] + 1 if target else 0
         verdict[cell] = UNDECIDED if sums[cell] > 0 else SEA
     for cell in range(len(sums)):
-        if target[cell]:
-            first, stop = max(cell - TRAIL_GUARDS * guard, 0), cell + TRAIL_GUARDS * guard + 1
-            for other in range(first, min(stop, len(sums))):
+        if target_hops[cell]:
+            reach = guard * (TRAIL_GUARDS if target_hops[cell] <= TRAIL_HOPS else 1)
+            for other in range(max(cell - reach, 0), min(cell + reach + 1, len(sums))):
                 if abs(other - cell) <= guard or sums[other] >= TRAIL_SUM * limit:
                     verdict[other] = TARGET

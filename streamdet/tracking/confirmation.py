@@ -10,14 +10,13 @@ BASE = 30.0  # the evidence from which a candidate counts as an event
 
 # What simulated seas give: events in an hour of one cell, and their mean excess over BASE. Each
 # counts for as much as the sea's own, once that has given so many cell-hours and events.
-PRIOR_RATE, PRIOR_CELL_HOURS = 3.7, 1.0
-PRIOR_EXCESS, PRIOR_EVENTS = 13.3, 50.0
+PRIOR_RATE, PRIOR_CELL_HOURS = 2.1, 1.0
+PRIOR_EXCESS, PRIOR_EVENTS = 12.0, 50.0
 MOST_PULL, MOST_RISE = 4.0, 1.6  # of one event and of them all, in the prior excess
 MEMORY_CELL_HOURS = 30.0
-TAIL_POWER = 1.12  # the tail is a little heavier than exponential
 
 # Whatever is in the beam shows when a stare begins, so that gets an allowance of its own.
-OPENING_TRACKS, OPENING_CELL_HOURS = 0.04, 0.15
+OPENING_TRACKS, OPENING_CELL_HOURS = 0.06, 0.15
 
 WAVE_HOPS = 24  # a wave gives evidence for so long, and for one observation more
 
@@ -25,8 +24,7 @@ WAVE_HOPS = 24  # a wave gives evidence for so long, and for one observation mor
 class Confirmation:
     """Learns how much evidence this sea gives, from the candidates that came to nothing.
 
-    If they pass BASE at a rate R, by a mean excess E, then BASE + E ln(R / r)^TAIL_POWER is
-    reached at r.
+    If they pass BASE at a rate R, by a mean excess E, then BASE + E ln(R / r) is reached at r.
     """
 
     def __init__(self, layout: Layout, observation_s: float) -> None:
@@ -65,4 +63,4 @@ class Confirmation:
         )
         excess = (self._excess + PRIOR_EXCESS * PRIOR_EVENTS) / (self._events + PRIOR_EVENTS)
         excess = min(excess, MOST_RISE * PRIOR_EXCESS)
-        return self.scale * (BASE + excess * max(math.log(rate / allowed), 0.15) ** TAIL_POWER)
+        return self.scale * (BASE + excess * max(math.log(rate / allowed), 0.15))

@@ -10,17 +10,20 @@ MOST_RARITY = 2.7  # no hop counts for more, so no spike can confirm
 DRIFT = 0.82  # clutter's mean rarity is 0.43
 LINE_DB, FULL_LINE_DB = 11.0, 14.0  # from the highest bin of noise to a line beyond doubt
 AFLOAT_MPS = 0.41  # what the waves do to something that floats
-FLOTSAM_DRIFT, FLOTSAM_WEIGHT, FADE_WEIGHT = 1.2, 1.75, 0.23  # it hides in the waves for seconds
-FLOTSAM_MPS, FLOTSAM_LINE_DB = (0.32, 0.40), (15.0, 19.0)  # a line past both is something else
+FLOTSAM_DRIFT, FLOTSAM_WEIGHT, FADE_WEIGHT = 1.3, 1.75, 0.2  # it hides in the waves for seconds
+FLOTSAM_MPS, FLOTSAM_LINE_DB = (0.25, 0.35), (12.0, 16.0)  # a line past both is something else
+WAVE_DRIFT, WAVE_DB = 0.8, (16.0, 22.0)  # a line so strong would be rarer, were it no wave
+GLINT_GAIN, GLINT_RARITY, MOST_FLOTSAM = 2.6, (2.1, 3.0), 3.6  # for a slow line that is plain
 UNSETTLED = 0.15  # a new threshold's rarities are at first trusted this much less
 SETTLING_HOPS = 100
-ADRIFT_SHARE = 0.6  # of the gain, for a still path with a line, as a spike has
+ADRIFT_SHARE = 0.5  # of the gain, for a still path with a line, as a spike has
 SURE_RARITY = 6.0  # from here a path needs no fitting Doppler
 SURE_GAIN = 0.8
 DOPPLER_FIT_MPS = 1.4
 PEAK_DB, PEAK_M = 5.0, 15.0  # under the cells this near, for a cell to carry a moving path
-SLOW_WEIGHT, FAST_WEIGHT = 0.9, 1.6  # a wave can pass for a slow boat, but cannot keep up
+SLOW_WEIGHT, FAST_WEIGHT = 0.75, 1.5  # a wave can pass for a slow boat, but cannot keep up
 SLOW_MPS, FAST_MPS = 2.0, 8.0
+CREST_RARITY = (2.7, 4.5)  # a crest travels as fast as a boat whose Doppler folds onto the sea's
 STILL_LEAD = 6.0
 
 Look = tuple[np.ndarray, np.ndarray, np.ndarray]  # rarity, Doppler in Hz, strength in dB: [cell]
@@ -109,6 +112,7 @@ def add_look(
 
     With g = min(rarity, MOST_RARITY) - DRIFT, a moving path gains its weight times g. It gains
     nothing unless the cell is a peak in range and its Doppler fits, folded and with either sign.
+    A slow line weighs as a slow path does, unless it is very rare.
     `radar` is the speeds of 1 Hz and of the PRF, and the cells in 15 m.
     """
     (rarity, doppler_hz, strength_db), (mps_per_hz, fold_mps, step) = look, radar
@@ -140,9 +144,10 @@ def add_look(
                 gain[cell] = plain[cell] if plain[cell] < 0 else 0
             folded = abs(speed_mps - fold_mps * np.rint(speed_mps / fold_mps))
             for cell in peaks[:count]:
-                misfit_mps = abs(abs(doppler_hz[cell]) * mps_per_hz - folded)
-                if misfit_mps <= DOPPLER_FIT_MPS or rarity[cell] >= SURE_RARITY:
-                    gain[cell] = plain[cell]
+                line_mps = abs(doppler_hz[cell]) * mps_per_hz
+                if abs(line_mps - folded) <= DOPPLER_FIT_MPS or rarity[cell] >= SURE_RARITY:
+                    doubt = (line_mps < SLOW_MPS) * (1 - _ramp(rarity[cell], CREST_RARITY))
+                    gain[cell] = plain[cell] * (1 - doubt * (1 - SLOW_WEIGHT / weights[row]))
         for cell in range(len(rarity)):
             total = out[cell] + weight * gain[cell]
             out[cell] = total if total > 0 else 0
@@ -164,10 +169,11 @@ def still_gain(rarity: float, strength_db: float) -> float:
 
 @kernel
 def flotsam_gain(rarity: float, line_mps: float, strength_db: float) -> float:
-    """What a peak in range adds: nothing if its line is both fast and strong."""
-    gain = max(min(rarity, MOST_RARITY) - FLOTSAM_DRIFT, 0)
-    other = _ramp(line_mps, FLOTSAM_MPS) * _ramp(strength_db, FLOTSAM_LINE_DB)
-    return FLOTSAM_WEIGHT * gain * (1 - other)
+    """What a peak in range adds: nothing for a fast line, and more for a slow one that is rare."""
+    line, fast = _ramp(strength_db, FLOTSAM_LINE_DB), _ramp(line_mps, FLOTSAM_MPS)
+    drift = FLOTSAM_DRIFT + WAVE_DRIFT * _ramp(strength_db, WAVE_DB)
+    gain = FLOTSAM_WEIGHT * max(min(rarity, GLINT_RARITY[1]) - drift, 0) * (1 - line * fast)
+    return min(gain + GLINT_GAIN * line * (1 - fast) * _ramp(rarity, GLINT_RARITY), MOST_FLOTSAM)
 
 
 @kernel

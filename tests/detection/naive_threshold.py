@@ -47,7 +47,7 @@ def thresholds(history, echoes, sea, scores, table, pfa):
     level, own, usual = np.full((3, cells), middle)
     deviation, tails = np.full(cells, high - middle), np.tile(EDGES, (cells, 1))
     pending, learned = np.zeros((2, cells, 20))
-    (sums, mean), target, out = np.zeros((2, cells)), np.zeros(cells, bool), []
+    (sums, mean), target, out = np.zeros((2, cells)), np.zeros(cells, int), []
     alike = 1 / (1 + ((sea - sea[:, None]) / 1.8) ** 4)
     for hop, (score, echo) in enumerate(zip(history, echoes, strict=True), 1):
         set_rarities = [line(-np.log10(pfa), tail, EDGES) for tail in tails]
@@ -65,8 +65,9 @@ def thresholds(history, echoes, sea, scores, table, pfa):
         sums = np.where(rarity >= 4.5, (sums * (apart <= 1)).max(axis=1), sums)
         drift = np.maximum(1.1, reference_median(mean, table) + 0.45)
         sums = np.clip(sums + np.minimum(rarity, 4.5) - drift, 0, 165)
-        target = (sums >= 110) | echo | (target & (sums > 0))
-        dropped = (target & (apart <= np.where(sums >= 22, 6, 2)[:, None])).any(axis=1)
+        target = (target + 1) * ((sums >= 110) | echo | ((target > 0) & (sums > 0)))
+        reach = np.where((sums >= 22)[:, None] & (target <= 64), 6, 2)
+        dropped = ((target > 0) & (apart <= reach)).any(axis=1)
         seen = np.where(echo | (dropped & (rarity >= 3)), usual, score)
         own = own + np.clip(seen - own, -3 * deviation, 3 * deviation) / min(hop, 256)
         learned += pending * (~dropped & (sums == 0))[:, None]

@@ -17,19 +17,22 @@ def naive_gain(speed_mps, cell, rarity, doppler_hz, strength_db):
     beside = slice(max(cell - 1, 0), cell + 2)
     peak = strength_db[cell] >= strength_db[beside][rarity[beside] > 0.82].max(initial=0) - 5
     if speed_mps == "flotsam":
-        gain = min(rarity[cell], 2.7) - 1.2
-        other = np.interp(line_mps, [0.32, 0.4], [0, 1]) * np.interp(
-            strength_db[cell], [15, 19], [0, 1]
-        )
-        return 0.23 * gain if gain < 0 else 1.75 * gain * (1 - other) * peak
+        gain, line = min(rarity[cell], 3) - 1.3, np.interp(strength_db[cell], [12, 16], [0, 1])
+        fast = np.interp(line_mps, [0.25, 0.35], [0, 1])
+        over = max(gain - np.interp(strength_db[cell], [16, 22], [0, 0.8]), 0)
+        glint = 2.6 * line * (1 - fast) * np.interp(rarity[cell], [2.1, 3], [0, 1])
+        return 0.2 * gain if gain < 0 else min(1.75 * over * (1 - line * fast) + glint, 3.6) * peak
     if speed_mps == 0:
         line = np.clip((strength_db[cell] - 11) / 3, 0, 1)
         sure = np.clip((rarity[cell] - 2.7) / 3.3, 0, 1)
-        return min(gain, 0) or (1 - sure) * gain * (1 - 0.4 * line) + sure * (gain + 0.8)
+        return min(gain, 0) or (1 - sure) * gain * (1 - 0.5 * line) + sure * (gain + 0.8)
     fold_mps = LAYOUT.prf_hz * mps_per_hz
     folded_mps = abs((speed_mps + fold_mps / 2) % fold_mps - fold_mps / 2)
     fits = abs(line_mps - folded_mps) <= 1.4 or rarity[cell] >= 6
-    return np.interp(abs(speed_mps), [2, 8], [0.9, 1.6]) * (gain if peak and fits else min(gain, 0))
+    weight = np.interp(abs(speed_mps), [2, 8], [0.75, 1.5])
+    if gain > 0 and line_mps < 2:
+        weight = np.interp(rarity[cell], [2.7, 4.5], [0.75, weight])
+    return weight * (gain if peak and fits else min(gain, 0))
 
 
 @pytest.mark.kernels
