@@ -42,6 +42,7 @@ class SeaScores:
         self._pool = np.empty((cells, POOLED_CELLS), np.int32)
         choose_cells(np.zeros(cells, bool), 0, step, POOLED_CELLS * step, self._pool)
         level, high = np.interp([0.35, 0.8], RARITIES, scores)  # a Gaussian's mean and deviation
+        self._first_level = level
         self._prior = high - level, ALONE_PRIOR if references.alone else DEVIATION_PRIOR
         # Overlapping windows repeat each event, so a longer one needs more of them.
         self._inertia = max(1.0, observation_hops / 8) * (ALONE_INERTIA if references.alone else 1)
@@ -55,6 +56,7 @@ class SeaScores:
             np.tile(EDGES, (cells, 1)),
         )
         self.pooled_cells = min(cells, POOLED_CELLS)
+        self.pool_width = POOLED_CELLS * step + 1
         self.halo_cells = POOLED_CELLS * step // 2 + self._plateau_cells
 
     def read(self, score: np.ndarray, set_rarity: float) -> tuple[np.ndarray, np.ndarray]:
@@ -62,6 +64,10 @@ class SeaScores:
         threshold, rarity = np.empty((2, len(score)), np.float32)
         read_rarity(score, self._fit, set_rarity, threshold, rarity)
         return threshold, rarity
+
+    def shift(self) -> np.ndarray:
+        """How far each cell's level lies over the calibration's."""
+        return self._fit[1] - self._first_level
 
     def count(self, score: np.ndarray, live: np.ndarray, counts: np.ndarray) -> None:
         """Add a hop's live scores to counts [cell, COUNTS]."""

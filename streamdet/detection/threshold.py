@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
 from streamdet.detection.persistence import SEA, TARGET, TRAIL_GUARDS, UNDECIDED, Persistence
 from streamdet.detection.sea_scores import COUNTS, SeaScores
@@ -14,10 +15,13 @@ from streamdet.scorers.calibration import RARITIES, Habits, piecewise_linear
 FIT_HOPS = 4
 YOUNG_HOPS = 100  # at first the sea's highest scores are all pending, so those count too
 TARGET_RARITY = 3.0  # under this, even a target's cell shows the sea's level
-RISE_DECISIONS = 10_000  # of the cells around: each so many let the threshold rise a decade more
+RISE_DECISIONS, RISE_FACTOR = 10_000, 3.0  # with each so many nearby, the rise may be so much more
+MOST_RISE_STEPS = 8
 BOUND_RARITY = 2.5  # on the calibration: under it, the rise is not bounded
+EVENT_DECISIONS = 12  # that one wave gives
 REALISED_HOPS = 60 / HOP_S
 REALISED_DUE = 5.0  # false alarms, before their rate means anything
+PENDING, LEARNED, NEARBY = range(3)  # the sea's highest score
 TESTS, CROSSINGS = COUNTS, COUNTS + 1
 
 
@@ -35,6 +39,7 @@ class Threshold:
         self._sea = SeaScores(scores, references, observation_hops)
         self._pending, self._learned = np.zeros((2, len(references.table), COUNTS + 2))
         self._first_rise = Habits.first_rise if self._alone else habits.first_rise
+        self._highest = np.full((3, len(references.table)), -np.inf, np.float32)
         self._hops, self._pfa = 0, 1.0
         self.halo_cells = self._sea.halo_cells + TRAIL_GUARDS * references.guard_cells
 
@@ -59,18 +64,26 @@ class Threshold:
         judged = rarity
         if self._alone:
             judged = np.array([piecewise_linear(s, self._scores, RARITIES) for s in score], "f4")
-        rise = (
-            self._first_rise
-            + (not self._alone) * self._sea.pooled_cells * self._hops / RISE_DECISIONS
-        )
+        steps = 0 if self._alone else self._sea.pooled_cells * self._hops / RISE_DECISIONS
+        rise = self._first_rise * RISE_FACTOR ** min(steps, MOST_RISE_STEPS)
         least = 0.0 if self._alone else BOUND_RARITY
-        bound_rise(score, self._scores, (set_rarity, rise, least), threshold, rarity)
+        bound_rise(
+            score, self._sea.shift(), self._scores, (set_rarity, rise, least), threshold, rarity
+        )
+        if (
+            not self._alone
+            and (events := self._sea.pooled_cells * self._hops / EVENT_DECISIONS) > 1
+        ):
+            bound_by_record(
+                score, self._highest[NEARBY], (set_rarity, math.log10(events)), threshold, rarity
+            )
         self._sea.count(score, live, self._pending)
         verdict = self._persistence.judge(judged, live, echo)
         self._sea.follow_level(
             score, live & ~echo & ((verdict != TARGET) | (rarity < TARGET_RARITY))
         )
         settle(verdict, live, score > threshold, self._pending, self._learned)
+        note_record(verdict, score, self._highest)
         self._hops += 1
         if self._hops % FIT_HOPS == 0 or self._hops < FIT_HOPS:
             self._refit(live, sea)
@@ -79,6 +92,7 @@ class Threshold:
     def _refit(self, live: np.ndarray, sea: np.ndarray) -> None:
         trust = 0.0 if self._alone else max(0.0, 1 - self._hops / YOUNG_HOPS)
         self._sea.fit((self._learned, self._pending), trust, live, sea)
+        maximum_filter1d(self._highest[LEARNED], self._sea.pool_width, output=self._highest[NEARBY])
         self._sea.forget(self._learned, FIT_HOPS)
         realised_hops = max(REALISED_HOPS, 4 * REALISED_DUE / (self._pfa * len(live)))
         self._learned[:, TESTS:] *= 1 - FIT_HOPS / realised_hops
@@ -87,6 +101,7 @@ class Threshold:
 @kernel
 def bound_rise(
     score: np.ndarray,
+    shift: np.ndarray,
     scores: np.ndarray,
     rarities: tuple[float, float, float],
     threshold: np.ndarray,
@@ -94,15 +109,45 @@ def bound_rise(
 ) -> None:
     """From `least` up, a rarity is at most `rise` under what the calibration `scores` gives.
 
-    One wave can be most of what a young threshold has seen, and would lift it over every target.
+    That is moved by each cell's `shift`. One wave can be most of what a young threshold has seen,
+    and would lift it over every target.
     """
     set_rarity, rise, least = rarities
     bound = piecewise_linear(max(set_rarity + rise, least), RARITIES, scores)
     lowest = piecewise_linear(max(rise, least), RARITIES, scores)
     for cell in range(len(score)):
-        threshold[cell] = min(threshold[cell], bound)
-        if score[cell] > lowest:
-            rarity[cell] = max(rarity[cell], piecewise_linear(score[cell], scores, RARITIES) - rise)
+        threshold[cell] = min(threshold[cell], bound + shift[cell])
+        if score[cell] - shift[cell] > lowest:
+            plain = piecewise_linear(score[cell] - shift[cell], scores, RARITIES)
+            rarity[cell] = max(rarity[cell], plain - rise)
+
+
+@kernel
+def bound_by_record(
+    score: np.ndarray,
+    record: np.ndarray,
+    rarities: tuple[float, float],
+    threshold: np.ndarray,
+    rarity: np.ndarray,
+) -> None:
+    """A score over the sea's record is as rare as the sea has had events, whatever the fit says."""
+    set_rarity, seen_rarity = rarities
+    for cell in range(len(score)):
+        if record[cell] > -np.inf:
+            if seen_rarity > set_rarity:
+                threshold[cell] = min(threshold[cell], record[cell])
+            if score[cell] > record[cell]:
+                rarity[cell] = max(rarity[cell], seen_rarity)
+
+
+@kernel
+def note_record(verdict: np.ndarray, score: np.ndarray, highest: np.ndarray) -> None:
+    for cell in range(len(verdict)):
+        highest[PENDING, cell] = max(highest[PENDING, cell], score[cell])
+        if verdict[cell] == SEA:
+            highest[LEARNED, cell] = max(highest[LEARNED, cell], highest[PENDING, cell])
+        if verdict[cell] != UNDECIDED:
+            highest[PENDING, cell] = -np.inf
 
 
 @kernel

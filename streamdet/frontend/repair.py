@@ -121,7 +121,7 @@ def _mend(
     kept[CENTRE_I], kept[CENTRE_Q] = centre.real, centre.imag
     # A lull does not make a wave a glitch.
     kept[POWER] = max(total / len(x), kept[POWER] * LULL_MEMORY)
-    return clipped or (bool(total > LEAST_POWER * len(x)) and _varies(x))
+    return bool(kept[TIED] > 0) or (bool(total > LEAST_POWER * len(x)) and _varies(x))
 
 
 @kernel

@@ -12,8 +12,10 @@ LINE_DB, FULL_LINE_DB = 11.0, 14.0  # from the highest bin of noise to a line be
 AFLOAT_MPS = 0.41  # what the waves do to something that floats
 FLOTSAM_DRIFT, FLOTSAM_WEIGHT, FADE_WEIGHT = 1.3, 1.75, 0.2  # it hides in the waves for seconds
 FLOTSAM_MPS, FLOTSAM_LINE_DB = (0.25, 0.35), (12.0, 16.0)  # a line past both is something else
-WAVE_DRIFT, WAVE_DB = 0.8, (16.0, 22.0)  # a line so strong would be rarer, were it no wave
-GLINT_GAIN, GLINT_RARITY, MOST_FLOTSAM = 2.6, (2.1, 3.0), 3.6  # for a slow line that is plain
+WAVE_DRIFT, WAVE_DB = 0.6, (16.0, 22.0)  # a line so strong would be rarer, were it no wave
+GLINT_GAIN, GLINT_RARITY = 2.6, (2.1, 3.0)  # for a slow line that is plain
+FIRST_MOST, FIRST_SUM, LATER_MOST = 3.6, 50.0, 2.0  # a hop, up to that sum and beyond it
+FLOTSAM_LEAD_SHARE = 0.7  # of its sum, against the moving paths'
 UNSETTLED = 0.15  # a new threshold's rarities are at first trusted this much less
 SETTLING_HOPS = 100
 ADRIFT_SHARE = 0.5  # of the gain, for a still path with a line, as a spike has
@@ -71,6 +73,7 @@ class Evidence:
     def still_cell(self, cells: slice) -> int | None:
         """The cell among these whose still path beats every moving one by STILL_LEAD, if any."""
         most = self._sums[:, cells].max(axis=1, initial=0)
+        most[-1] *= FLOTSAM_LEAD_SHARE
         most[self._still] -= STILL_LEAD
         if not self._still[row := most.argmax()]:
             return None
@@ -135,7 +138,8 @@ def add_look(
                 gain[cell] = FADE_WEIGHT * min(rarity[cell] - FLOTSAM_DRIFT, 0)
             for cell in peaks[:count]:
                 line_mps = abs(doppler_hz[cell]) * mps_per_hz
-                gain[cell] += flotsam_gain(rarity[cell], line_mps, strength_db[cell])
+                most = FIRST_MOST if out[cell] < FIRST_SUM else LATER_MOST
+                gain[cell] += min(flotsam_gain(rarity[cell], line_mps, strength_db[cell]), most)
         elif speed_mps == 0:
             for cell in range(len(rarity)):
                 gain[cell] = still_gain(rarity[cell], strength_db[cell])
@@ -173,7 +177,7 @@ def flotsam_gain(rarity: float, line_mps: float, strength_db: float) -> float:
     line, fast = _ramp(strength_db, FLOTSAM_LINE_DB), _ramp(line_mps, FLOTSAM_MPS)
     drift = FLOTSAM_DRIFT + WAVE_DRIFT * _ramp(strength_db, WAVE_DB)
     gain = FLOTSAM_WEIGHT * max(min(rarity, GLINT_RARITY[1]) - drift, 0) * (1 - line * fast)
-    return min(gain + GLINT_GAIN * line * (1 - fast) * _ramp(rarity, GLINT_RARITY), MOST_FLOTSAM)
+    return gain + GLINT_GAIN * line * (1 - fast) * _ramp(rarity, GLINT_RARITY)
 
 
 @kernel

@@ -9,13 +9,13 @@ from streamdet.pulses import Layout
 from streamdet.tracking.association import LOUD_DB, MEASURED_RARITY, OWN_LINE_DB, Associator
 from streamdet.tracking.candidate import Candidate
 from streamdet.tracking.confirmation import BASE, Confirmation
-from streamdet.tracking.evidence import DRIFT, LINE_DB, Evidence, Look
-from streamdet.tracking.plots import FIRST, SAME_LINE_HZ, Plot, Plots
+from streamdet.tracking.evidence import AFLOAT_MPS, DRIFT, LINE_DB, Evidence, Look
+from streamdet.tracking.plots import ALIKE_DB, FIRST, SAME_LINE_HZ, Plot, Plots
 
 BIRTH_EVIDENCE, DEATH_EVIDENCE = 0.85 * BASE, 0.5 * BASE  # of a candidate
 STILL_VARIANCE = 1.0  # of the speed of what lies on a still path
 # A loud echo takes reference cells from those around it, whose rarities then run high.
-DISTURBED_M, NEAR_TRUST, LINELESS_TRUST = 105.0, 0.8, 0.4
+DISTURBED_M, NEAR_TRUST, LINELESS_TRUST = 120.0, 0.8, 0.4
 
 Taken = dict[int, Candidate]  # who has each plot
 
@@ -26,6 +26,7 @@ class Initiator:
     def __init__(self, layout: Layout, observation_s: float, associator: Associator) -> None:
         self.evidence, self.confirmation = Evidence(layout), Confirmation(layout, observation_s)
         self._associator, self._spacing_m = associator, layout.working_spacing_m
+        self._afloat_hz = 2 * AFLOAT_MPS / layout.working_wavelength_m
 
     def restart(self) -> None:
         self.evidence.restart()
@@ -45,7 +46,9 @@ class Initiator:
             if track.strength_db >= LOUD_DB and track.has_plot:
                 disturbed[track.cells(self._spacing_m, DISTURBED_M)] = True
             spill = self._spill(track)
-            explain_spill(look, (spill.start, spill.stop), track.line_hz, explained)
+            weak_db = track.strength_db - ALIKE_DB if track.strength_db >= LOUD_DB else 0.0
+            lines = track.line_hz, self._afloat_hz, weak_db
+            explain_spill(look, (spill.start, spill.stop), lines, explained)
             if track.has_plot:
                 self.evidence.clear(self._shadow(track))
         discount(explained, disturbed, rarity, strength_db)
@@ -135,11 +138,17 @@ class Initiator:
 
 @kernel
 def explain_spill(
-    look: Look, cells: tuple[int, int], line_hz: float, explained: np.ndarray
+    look: Look, cells: tuple[int, int], lines: tuple[float, float, float], explained: np.ndarray
 ) -> None:
-    """Mark the cells of a track's spill that show its line, or none."""
+    """Mark the cells of a track's spill that show its line, none, or one that is fast and weak.
+
+    Such a line is a wave's, in a cell that owes its rarity to the spill.
+    """
+    (_, doppler_hz, strength_db), (line_hz, afloat_hz, weak_db) = look, lines
     for cell in range(cells[0], min(cells[1], len(explained))):
-        explained[cell] |= abs(look[1][cell] - line_hz) <= SAME_LINE_HZ or look[2][cell] < LINE_DB
+        wave = abs(doppler_hz[cell]) > afloat_hz and strength_db[cell] < weak_db
+        same = abs(doppler_hz[cell] - line_hz) <= SAME_LINE_HZ
+        explained[cell] |= same or wave or strength_db[cell] < LINE_DB
 
 
 @kernel

@@ -56,7 +56,9 @@ def pieces_of(recording: Recording, bundle: Bundle, most_read: int, most_kept: i
     channels, cells = layout.cells * len(layout.pols), min(layout.cells, PIECE_CELLS)
     pulses = min(recording.pulses, max(most_read // channels, layout.pulses(PIECE_S / 2)))
     most = most_kept // (cells * len(layout.pols))
-    length = pulses if pulses <= most else min(pulses, layout.pulses(PIECE_S))
+    length = (
+        pulses if pulses * layout.cells <= most * cells else min(pulses, layout.pulses(PIECE_S))
+    )
     distinct = pulses * layout.cells // (length * cells)
     count = max(min(most // length, distinct), 1)
     starts = np.linspace(0, pulses - length, count).astype(int).tolist()

@@ -40,40 +40,47 @@ def tail_of(counts):
 
 
 def thresholds(history, echoes, sea, scores, table, pfa):
-    """For a swath of at most 32 cells, so that each pools them all."""
+    """For a swath of at most 17 cells, so that each pools them all."""
     cells = history.shape[1]
     middle, high = np.interp([0.35, 0.8], RARITIES, scores)
     standard, apart = (scores - middle) / (high - middle), abs(np.arange(cells) - np.c_[:cells])
     level, own, usual = np.full((3, cells), middle)
     deviation, tails = np.full(cells, high - middle), np.tile(EDGES, (cells, 1))
     pending, learned = np.zeros((2, cells, 20))
-    (sums, mean), target, out = np.zeros((2, cells)), np.zeros(cells, int), []
+    (sums, mean), target, out = np.zeros((2, cells)), np.zeros(cells, bool), []
     alike = 1 / (1 + ((sea - sea[:, None]) / 1.8) ** 4)
+    record, kept, unsettled = -np.inf, -np.inf, np.full(cells, -np.inf)
     for hop, (score, echo) in enumerate(zip(history, echoes, strict=True), 1):
         set_rarities = [line(-np.log10(pfa), tail, EDGES) for tail in tails]
-        rise = 0.5 + cells * (hop - 1) / 10_000
-        bound = line(max(rise - np.log10(pfa), 2.5), RARITIES, scores)
+        rise, shift = 0.5 * 3 ** (cells * (hop - 1) / 10_000), level - middle
+        bound = line(max(rise - np.log10(pfa), 2.5), RARITIES, scores) + shift
         out.append(np.minimum(level + deviation * line(set_rarities, RARITIES, standard), bound))
         z = (score - level) / deviation
         calibrated = line(z, standard, RARITIES)
         rarity = np.maximum([line(c, EDGES, t) for c, t in zip(calibrated, tails, strict=True)], 0)
-        plain = line(score, scores, RARITIES)
+        plain = line(score - shift, scores, RARITIES)
         rarity = np.maximum(rarity, (plain > 2.5) * (plain - rise))
+        if (events := cells * (hop - 1) / 12) > 1 and record > -np.inf:
+            out[-1] = np.minimum(out[-1], record if events * pfa > 1 else np.inf)
+            rarity = np.maximum(rarity, (score > record) * np.log10(events))
+        unsettled = np.maximum(unsettled, score)
         pending += counts_of(z, calibrated, deviation)
 
         mean += (np.minimum(rarity, 4.5) - mean) / min(hop, 64)
         sums = np.where(rarity >= 4.5, (sums * (apart <= 1)).max(axis=1), sums)
         drift = np.maximum(1.1, reference_median(mean, table) + 0.45)
         sums = np.clip(sums + np.minimum(rarity, 4.5) - drift, 0, 165)
-        target = (target + 1) * ((sums >= 110) | echo | ((target > 0) & (sums > 0)))
-        reach = np.where((sums >= 22)[:, None] & (target <= 64), 6, 2)
-        dropped = ((target > 0) & (apart <= reach)).any(axis=1)
+        target = (sums >= 110) | echo | (target & (sums > 0))
+        reach = np.where((sums >= 5.5)[:, None] & (rarity >= 4.5) & (mean < 2.7), 6, 2)
+        dropped = (target & (apart <= reach)).any(axis=1)
         seen = np.where(echo | (dropped & (rarity >= 3)), usual, score)
         own = own + np.clip(seen - own, -3 * deviation, 3 * deviation) / min(hop, 256)
         learned += pending * (~dropped & (sums == 0))[:, None]
-        pending[dropped | (sums == 0)] = 0
+        kept = unsettled[~dropped & (sums == 0)].max(initial=kept)
+        pending[dropped | (sums == 0)], unsettled[dropped | (sums == 0)] = 0, -np.inf
 
         if hop % 4 == 0 or hop < 4:
+            record = kept
             usual, level = reference_median(own, table), opened(own)
             lit = (learned[:, 0] == 0) & (pending[:, 1] > 9 * (high - middle) ** 2 * pending[:, 0])
             trust = max(1 - hop / 100, 0) * ((apart > 2) & ~lit)

@@ -19,7 +19,7 @@ def naive_gain(speed_mps, cell, rarity, doppler_hz, strength_db):
     if speed_mps == "flotsam":
         gain, line = min(rarity[cell], 3) - 1.3, np.interp(strength_db[cell], [12, 16], [0, 1])
         fast = np.interp(line_mps, [0.25, 0.35], [0, 1])
-        over = max(gain - np.interp(strength_db[cell], [16, 22], [0, 0.8]), 0)
+        over = max(gain - np.interp(strength_db[cell], [16, 22], [0, 0.6]), 0)
         glint = 2.6 * line * (1 - fast) * np.interp(rarity[cell], [2.1, 3], [0, 1])
         return 0.2 * gain if gain < 0 else min(1.75 * over * (1 - line * fast) + glint, 3.6) * peak
     if speed_mps == 0:
@@ -52,7 +52,9 @@ def test_the_sums_equal_their_twin(seed, dt_s):
             total = 0
             for look, cell in zip(looks, end + travelled - travelled[-1], strict=True):
                 inside = 0 <= cell < LAYOUT.cells
-                total = max(total + hops * naive_gain(speed_mps, cell, *look), 0) if inside else 0
+                gain = naive_gain(speed_mps, cell, *look) if inside else -np.inf
+                most = 2 if speed_mps == "flotsam" and total >= 50 else np.inf
+                total = max(total + hops * min(gain, most), 0)
             expected[end] = max(expected[end], total)
     np.testing.assert_allclose(evidence.best, expected, atol=1e-3)
 
@@ -63,10 +65,13 @@ def test_what_a_track_explains_equals_its_twin(seed):
     rng, cells = np.random.default_rng(seed), np.arange(30)
     rarity, doppler_hz, strength_db = look = rng.uniform(0, 20, (3, 30)).astype("f4")
     explained, disturbed = rng.random((2, 30)) < 0.2
-    expected = explained | ((cells >= 20) & ((abs(doppler_hz - 3) <= 6) | (strength_db < 11)))
+    wave = (cells >= 20) & (doppler_hz > 14) & (strength_db < 16)
+    expected = (
+        wave | explained | ((cells >= 20) & ((abs(doppler_hz - 3) <= 6) | (strength_db < 11)))
+    )
     trust = np.where(disturbed, np.where(strength_db < 11, 0.4, 0.8), 1)
     left = np.where(expected, rarity.clip(max=0.82), trust * rarity), strength_db * ~expected
-    explain_spill(tuple(look), (20, 33), 3.0, explained)
+    explain_spill(tuple(look), (20, 33), (3.0, 14.0, 16.0), explained)
     discount(explained, disturbed, rarity, strength_db)
     np.testing.assert_allclose((rarity, strength_db), left, rtol=1e-6)
 

@@ -24,7 +24,7 @@ class Scorer:
     little brighter than the rest would alarm all the time, so its own mean is taken off too.
     """
 
-    habits = Habits(wave_hops=32, first_rise=6)  # an amplitude follows each wave, and each sea
+    habits = Habits(wave_hops=62, first_rise=6)  # an amplitude follows each wave, and each sea
 
     def __init__(self, bundle: Bundle, layout: Layout, observation_s: float) -> None:
         self._methods = str(bundle.features.get("method")).upper().split("+")
