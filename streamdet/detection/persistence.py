@@ -11,7 +11,7 @@ OVER_USUAL = 0.45
 TARGET_SUM, USUAL_EPISODE_HOPS = 110.0, 20
 MOST_SUM = 1.5  # of TARGET_SUM: how long a cell stays suspect through a fade
 USUAL_HOPS = 64
-TRAIL_SUM, TRAIL_GUARDS = 0.05, 3  # of TARGET_SUM; and how far a trail reaches
+TRAIL_GUARDS = 3  # how far a trail reaches
 RESIDENT_MEAN = 2.7  # of rarity: a target that has been in its cell so long leaves no trail
 ALONE_USUAL = 0.75  # with no references: as high as a sea is likely to score on the calibration
 
@@ -30,7 +30,7 @@ class Persistence:
         self._references = references
         self._limit = TARGET_SUM * max(1.0, episode_hops / USUAL_EPISODE_HOPS)
         self._sums = np.zeros(cells)
-        self._target = np.zeros(cells, bool)
+        self._marks = np.zeros((2, cells), bool)
         self._mean = np.zeros((cells, 1, 1), np.float32)
         self._usual = np.full_like(self._mean, ALONE_USUAL * references.alone)
         self._hops = np.zeros(cells)
@@ -48,7 +48,7 @@ class Persistence:
             (rarity, self._mean),
             echo,
             references.guard_cells,
-            self._target,
+            self._marks,
             verdict,
         )
         return verdict
@@ -89,15 +89,17 @@ def give_verdict(
     rarities: tuple[np.ndarray, np.ndarray],
     echo: np.ndarray,
     guard: int,
-    target: np.ndarray,
+    marks: np.ndarray,
     verdict: np.ndarray,
 ) -> None:
     """A target stays one until its sum is 0. So is each `echo`, and the guards of both.
 
-    So is the trail of high sums that a fast boat leaves, as it stays too briefly in any one cell.
+    So is a newcomer's trail of cells that reached MOST_RARITY, as a fast boat stays in none.
     `rarities` are the latest and their running mean.
     """
+    target, lit = marks[0], marks[1]
     for cell in range(len(sums)):
+        lit[cell] = rarities[0][cell] >= MOST_RARITY or (lit[cell] and sums[cell] > 0)
         target[cell] = sums[cell] >= limit or echo[cell] or (target[cell] and sums[cell] > 0)
         verdict[cell] = UNDECIDED if sums[cell] > 0 else SEA
     for cell in range(len(sums)):
@@ -105,5 +107,5 @@ def give_verdict(
             arriving = rarities[0][cell] >= MOST_RARITY and rarities[1][cell, 0, 0] < RESIDENT_MEAN
             reach = guard * (TRAIL_GUARDS if arriving else 1)
             for other in range(max(cell - reach, 0), min(cell + reach + 1, len(sums))):
-                if abs(other - cell) <= guard or sums[other] >= TRAIL_SUM * limit:
+                if abs(other - cell) <= guard or lit[other]:
                     verdict[other] = TARGET

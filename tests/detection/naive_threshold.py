@@ -50,6 +50,7 @@ def thresholds(history, echoes, sea, scores, table, pfa):
     (sums, mean), target, out = np.zeros((2, cells)), np.zeros(cells, bool), []
     alike = 1 / (1 + ((sea - sea[:, None]) / 1.8) ** 4)
     record, kept, unsettled = -np.inf, -np.inf, np.full(cells, -np.inf)
+    lit = np.zeros(cells, bool)
     for hop, (score, echo) in enumerate(zip(history, echoes, strict=True), 1):
         set_rarities = [line(-np.log10(pfa), tail, EDGES) for tail in tails]
         rise, shift = 0.5 * 3 ** (cells * (hop - 1) / 10_000), level - middle
@@ -71,7 +72,8 @@ def thresholds(history, echoes, sea, scores, table, pfa):
         drift = np.maximum(1.1, reference_median(mean, table) + 0.45)
         sums = np.clip(sums + np.minimum(rarity, 4.5) - drift, 0, 165)
         target = (sums >= 110) | echo | (target & (sums > 0))
-        reach = np.where((sums >= 5.5)[:, None] & (rarity >= 4.5) & (mean < 2.7), 6, 2)
+        lit = (rarity >= 4.5) | (lit & (sums > 0))
+        reach = np.where(lit[:, None] & (rarity >= 4.5) & (mean < 2.7), 6, 2)
         dropped = (target & (apart <= reach)).any(axis=1)
         seen = np.where(echo | (dropped & (rarity >= 3)), usual, score)
         own = own + np.clip(seen - own, -3 * deviation, 3 * deviation) / min(hop, 256)
@@ -82,8 +84,8 @@ def thresholds(history, echoes, sea, scores, table, pfa):
         if hop % 4 == 0 or hop < 4:
             record = kept
             usual, level = reference_median(own, table), opened(own)
-            lit = (learned[:, 0] == 0) & (pending[:, 1] > 9 * (high - middle) ** 2 * pending[:, 0])
-            trust = max(1 - hop / 100, 0) * ((apart > 2) & ~lit)
+            far = (learned[:, 0] == 0) & (pending[:, 1] > 9 * (high - middle) ** 2 * pending[:, 0])
+            trust = max(1 - hop / 100, 0) * ((apart > 2) & ~far)
             pooled = (alike - (apart == 0) / 2) @ learned + (alike * trust) @ pending
             deviation = np.sqrt((pooled[:, 1] + 3 * (high - middle) ** 2) / (pooled[:, 0] + 3))
             tails = np.array([tail_of(counts) for counts in pooled])

@@ -61,13 +61,13 @@ def test_no_model_knows_a_cell_by_its_index(model):
 
 @every_model
 def test_a_shard_with_its_halo_decides_as_the_whole(model):
-    layout = replace(LAYOUT, cells=270, pols=("HH",))
+    layout = replace(LAYOUT, cells=290, pols=("HH",))
     x, halo = sea(layout), Detector(layout, model).halo_cells
     whole = decide(x, model, layout)
-    shard = decide(x[:, :, 130 - halo : 140 + halo], model, replace(layout, cells=10 + 2 * halo))
-    np.testing.assert_allclose(shard.score[:, halo:-halo], whole.score[:, 130:140], atol=1e-4)
+    shard = decide(x[:, :, 140 - halo : 150 + halo], model, replace(layout, cells=10 + 2 * halo))
+    np.testing.assert_allclose(shard.score[:, halo:-halo], whole.score[:, 140:150], atol=1e-4)
     np.testing.assert_allclose(
-        shard.threshold[:, halo:-halo], whole.threshold[:, 130:140], atol=1e-4
+        shard.threshold[:, halo:-halo], whole.threshold[:, 140:150], atol=1e-4
     )
 
 

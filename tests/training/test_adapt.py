@@ -24,7 +24,7 @@ def test_a_buoy_and_a_passing_boat_are_left_out():
     assert piece.tracks == 2
     assert not piece.sea[:, 2:7].any()
     assert not piece.sea[5:8, 20:25].any()
-    assert piece.sea[:, 9:12].all()
+    assert piece.sea[3:, 9:12].all()
     assert piece.sea[0, 22]
     assert max(part.layout.cells for part in piece.stretches(0, 16, 12)) <= 25
 

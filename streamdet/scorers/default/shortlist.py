@@ -14,7 +14,7 @@ LEAST_LEVEL = -8.0
 SURE_LEVEL = 16.0  # no sea is screened so high, so a ship spends none of the budget
 STEP, YOUNG_STEP, YOUNG_HOPS = 0.05, 0.4, 100
 HELD_HOPS, MOST_HOPS = 4, 80
-BUDGET, BUDGET_REACH = 10, 24  # candidates, among the cells this near
+BUDGET, BUDGET_REACH = 24, 39  # candidates, among the cells this near: room for a ship
 
 
 class Shortlist:

@@ -123,7 +123,7 @@ def test_a_bundle_with_two_networks_and_a_forest_votes_in_every_cell():
 def test_the_network_sees_few_cells_and_a_crowd_over_its_budget_is_counted_and_still_found():
     layout = replace(LAYOUT, cells=100)
     x, detector = simulate(Sea.preset("moderate"), [], layout, 20, 4).read(), Detector(layout)
-    crowd, dopplers_hz = np.arange(30, 70, 2), np.linspace(120, 480, 20)
+    crowd, dopplers_hz = np.arange(10, 90, 2), np.resize(np.linspace(120, 480, 20), 40)
     x[16_000:, 0, crowd] += (
         0.12 * x.std(axis=0).mean() * np.array([tone(f, 4000) for f in dopplers_hz]).T
     )

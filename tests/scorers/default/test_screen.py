@@ -78,8 +78,8 @@ def test_the_weakest_candidates_go_first_and_are_counted(seed, gate):
     screened[::17] += 16
     wanted = (screened < 16) & ((screened > gates) | (credit > 0))
     rank = np.argsort(np.argsort(-screened, kind="stable"))
-    ahead = wanted & (abs(cells - cells[:, None]) <= 24) & (rank < rank[:, None])
-    kept = wanted & (ahead.sum(axis=1) < 10)
+    ahead = wanted & (abs(cells - cells[:, None]) <= 39) & (rank < rank[:, None])
+    kept = wanted & (ahead.sum(axis=1) < 24)
     assert choose_candidates(screened, gates, credit, dropped).tolist() == cells[kept].tolist()
     assert np.array_equal(dropped, wanted & ~kept)
 
