@@ -4,6 +4,7 @@ import numpy as np
 
 from streamdet.frontend.periodogram import hann
 from streamdet.frontend.references import NO_CELL, References
+from streamdet.frontend.tiles import Tiles
 from streamdet.jit import kernel
 from streamdet.lanes import LANES, if_greater, load, splat, store
 
@@ -34,16 +35,25 @@ class Correction:
         self._moments = np.zeros((cells, pols, 10))
         self._shown = np.zeros((cells, pols, LANES), np.float32)
 
-    def apply(self, hop: np.ndarray, live: np.ndarray, noise_power: np.ndarray) -> None:
+    def apply(
+        self, hop: np.ndarray, live: np.ndarray, noise_power: np.ndarray, tiles: Tiles
+    ) -> None:
         """Correct complex64 [cell, pol, pulse] in place. The others are [cell, pol]."""
-        update_moments(hop, live, self._references.alone, self._taper, self._moments, self._shown)
+        moments, shown, alone = self._moments, self._shown, self._references.alone
+        tiles.each_strip(
+            lambda at: update_moments(hop[at], live[at], alone, self._taper, moments[at], shown[at])
+        )
         common = np.empty_like(self._shown)
         middle_means(self._shown, live, self._references.surroundings, common)
         negligible, references = noise_power.copy(), self._references
         if references.occupied.any():
             reach = references.envelope, references.guard_cells
             add_still_sidelobes(self._shown, common, references.occupied, *reach, negligible)
-        correct(hop, live, negligible, self._moments, self._shown, common)
+        tiles.each_strip(
+            lambda at: correct(
+                hop[at], live[at], negligible[at], moments[at], shown[at], common[at]
+            )
+        )
 
 
 @kernel

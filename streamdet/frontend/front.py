@@ -49,8 +49,8 @@ class FrontEnd:
             self._start_learning()
         self._repair.apply(hop.samples, self._hop, self._live)
         self._dead_hops = 0 if self._live.any() else self._dead_hops + 1
-        self._correction.apply(self._hop, self._live, self.spectrum.noise_power)
-        self.ring.append(self._hop)
+        self._correction.apply(self._hop, self._live, self.spectrum.noise_power, self.tiles)
+        self.ring.append(self._hop, self.tiles)
         self.run_hops += 1
         self.run_hops *= self._live
         self.spectrum.advance(self.ring, self.run_hops)

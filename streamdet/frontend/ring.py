@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from streamdet.frontend.tiles import Tiles
+
 
 class Ring:
     """The latest pulses, [cell, pol, pulse], written one hop at a time.
@@ -16,10 +18,14 @@ class Ring:
         self._store = np.zeros((cells, pols, 2 * self._capacity + 8), np.complex64)
         self._head = 0
 
-    def append(self, hop: np.ndarray) -> None:
+    def append(self, hop: np.ndarray, tiles: Tiles) -> None:
         """Add complex64 [cell, pol, hop_pulses]."""
-        for start in (self._head, self._head + self._capacity):
-            self._store[..., start : start + self._hop] = hop
+
+        def copy(cells: slice) -> None:
+            for start in (self._head, self._head + self._capacity):
+                self._store[cells, :, start : start + self._hop] = hop[cells]
+
+        tiles.each_strip(copy)
         self._head = (self._head + self._hop) % self._capacity
 
     def span(self, pulses: int) -> tuple[np.ndarray, int]:

@@ -125,7 +125,11 @@ class DopplerSpectrum:
     def strongest_line(self, usable: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The Doppler in Hz and the height in dB of what stands highest in each cell."""
         peak, height = np.empty(len(usable), np.int64), np.empty(len(usable), np.float32)
-        follow_line(self.excess, usable, self._line, peak, height)
+        self._tiles.each_strip(
+            lambda at: follow_line(
+                self.excess[at], usable[at], self._line[at], peak[at], height[at]
+            )
+        )
         return self.doppler_hz[peak], height * np.float32(DB_PER_NEPER)
 
 

@@ -10,6 +10,7 @@ from streamdet.frontend.gain import all_moved
 from streamdet.frontend.references import References
 from streamdet.frontend.repair import repair
 from streamdet.frontend.ring import Ring
+from streamdet.frontend.tiles import Tiles
 from streamdet.recordings.simulator.vessel import compressed_pulse
 from tests.frontend import naive_front as naive
 from tests.frontend.naive_front import follow, noise, tone
@@ -37,7 +38,7 @@ def corrected(samples, keep=2048):
 def test_ring_holds_the_latest_pulses(seed, hop, history):
     ring, x = Ring(2, 1, history, hop), noise(seed, 2, 1, 50 * hop)
     for end in range(hop, x.shape[2] + 1, hop):
-        ring.append(x[..., end - hop : end])
+        ring.append(x[..., end - hop : end], Tiles(2, 1))
         count = min(end, history)
         assert np.array_equal(ring.latest(count), x[..., end - count : end])
 
@@ -118,10 +119,10 @@ def test_correction_equals_its_twin_also_after_three_hours(count):
     references = References(Layout(1000.0, 8))
     pool = received(noise(0, 997, 8, 1, 64) + np.linspace(0, 3, 8)[:, None, None] ** 2 / 4)
     correction, live = Correction(8, 1, 64, references), np.ones((8, 1), bool)
-    noise_power = np.ones((8, 1))
+    noise_power, tiles = np.ones((8, 1)), Tiles(8, 1)
     for at in range(count):
         hop = pool[at % 997].copy()
-        correction.apply(hop, live, noise_power)
+        correction.apply(hop, live, noise_power, tiles)
     remembered = pool[np.arange(count)[-3000:] % 997]
     expected = naive.corrected_last_hop(remembered, 1.0, references.surroundings)
     np.testing.assert_allclose(hop, expected, atol=1e-3)

@@ -19,9 +19,11 @@ SECTIONS = {
     "idle": daemon.idle,
     "windows": scaling.windows,
     "cells": scaling.cells,
+    "rates": scaling.rates,
     "threads": scaling.threads,
     "kernels": kernels.shares,
     "commands": commands.times,
+    "wide-commands": commands.wide,
 }
 
 

@@ -11,6 +11,8 @@ from pathlib import Path
 import zmq
 
 from streamdet.errors import StreamdetError
+from streamdet.recordings import open_recording
+from streamdet.service.process import in_background
 from tools.benchmark.bench import table
 
 SHORT_S, LONG_S = 16, 64
@@ -39,7 +41,7 @@ def times(bench):
             ),
             "`train --effort 0.1`": "train {file} --effort 0.1 --out {file}.model",
         }
-        lines = {name: ["-m", "streamdet", *job.split()] for name, job in jobs.items()}
+        lines = {name: _command(job) for name, job in jobs.items()}
         lines[f"Python: open, and push through `{model}`"] = ["-c", API, "{file}", model]
         _wall_s(lines["`simulate`"], folder, 1)  # so that its kernels are cached
         rows = [
@@ -48,6 +50,25 @@ def times(bench):
             for name, line in lines.items()
         ]
     return table("Other commands, seconds of wall time", rows)
+
+
+def wide(_bench):
+    """`record` listens to `replay` at the radar's pace, on the same core."""
+    with tempfile.TemporaryDirectory() as folder:
+        feed = f"--feed ipc://{Path(folder, 'feed')}"
+        shape = f"--cells 4000 --pol HH,VV --seconds {SHORT_S}"
+        jobs = {"simulate": f"simulate sea.sigmf-meta {shape}", "detect": "detect sea.sigmf-meta"}
+        row = {f"`{name}`, s": _wall_s(_command(job), folder, 0) for name, job in jobs.items()}
+        listening = _command(f"record copy --seconds {SHORT_S} {feed}")
+        recorder = in_background(lambda: _wall_s(listening, folder, 0))
+        row["`replay`, s"] = _wall_s(_command(f"replay sea.sigmf-meta {feed}"), folder, 0)
+        recorder.result()
+        row["Seconds that `record` kept"] = open_recording(Path(folder, "copy.sigmf-meta")).seconds
+    return table(f"Commands on {SHORT_S} s of 4,000 cells x 2 polarizations", [row])
+
+
+def _command(job):
+    return ["-m", "streamdet", *job.split()]
 
 
 def _wall_s(arguments, folder, seconds):

@@ -1,4 +1,4 @@
-"""How a hop's cost grows with the window, the cells and the threads.
+"""How a hop's cost grows with the window, the cells, the PRF and the threads.
 
 These run the daemon's `Detector` directly, since no rival keeps up with 1,400 cells.
 """
@@ -14,6 +14,7 @@ from streamdet.service.profiling.radar import widened
 from tools.benchmark.bench import LAYOUT, pinned, sea_hops, table
 
 WINDOWS = (512, 1024, 2048, 4096)
+PRFS_HZ = (1000, 2000, 5000)
 SETTLING_HOPS = 120
 CELLS = (14, 140, 1400)
 
@@ -35,6 +36,14 @@ def cells(bench):
     return table("CPU a hop for each cell of 4 polarizations, microseconds", rows)
 
 
+def rates(bench):
+    rows = [
+        {"Model": f"`{model}`"} | {f"{hz:,} Hz": hop_ms(model, 400, prf_hz=hz) for hz in PRFS_HZ}
+        for model in bench.models("default")
+    ]
+    return table("CPU a hop at 400 cells by PRF, ms", rows)
+
+
 def threads(bench):
     if len(bench.cores) < 2:
         return "Two threads were not timed: there is only one core."
@@ -47,10 +56,11 @@ def threads(bench):
     return table("Wall time a hop at 1,400 cells, ms", rows)
 
 
-def hop_ms(model, cells=LAYOUT.cells, clock=time.process_time, **options):
+def hop_ms(model, cells=LAYOUT.cells, clock=time.process_time, prf_hz=LAYOUT.prf_hz, **options):
     """The mean time of a hop that is decided. The scene repeats along range to fill the cells."""
-    detector = Detector(replace(LAYOUT, cells=cells), model, **options)
-    scene = sea_hops(replace(LAYOUT, cells=min(cells, 200)))
+    layout = replace(LAYOUT, cells=cells, prf_hz=prf_hz)
+    detector = Detector(layout, model, **options)
+    scene = sea_hops(replace(layout, cells=min(cells, 200)))
     hops = (widened(hop, cells) for hop in cycle(scene))
     while not len(detector.push(next(hops))):
         pass
@@ -58,7 +68,7 @@ def hop_ms(model, cells=LAYOUT.cells, clock=time.process_time, **options):
         detector.push(next(hops))
     times = []
     # Whole rounds of eight, since some work is done only every few hops.
-    for _ in range(8 * max(1, min(16, 700 // cells))):
+    for _ in range(8 * max(2, min(16, 700 // cells))):
         samples, began = next(hops), clock()
         detector.push(samples)
         detector.take_tracks()
