@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 
 log = structlog.get_logger()
 
-_REHEARSAL_HOPS = 400  # a bound: it stops at the first decision
+_REHEARSAL_HOPS = 400  # a bound
+_REHEARSAL_DECISIONS = 32  # enough for the ship to be tracked
 
 
 class LocalEngine:
@@ -126,16 +127,18 @@ def rehearse(bundle: Bundle, settings: Settings) -> None:
     # Numba compiles again for a lone channel, whose windows happen to be contiguous.
     for layout in (Layout(1000.0, 14, pols), Layout(1000.0, 1, settings.pol or ("HH",))):
         with silenced():  # what a detector says of this layout is not news about the radar
-            _first_decision(_detector(layout, bundle, settings, tracking=True))
+            _decide_a_while(_detector(layout, bundle, settings, tracking=True))
 
 
-def _first_decision(detector: "Detector") -> None:
+def _decide_a_while(detector: "Detector") -> None:
     layout, rng = detector.layout, np.random.default_rng(0)
     shape = (layout.hop_pulses, len(layout.pols), 2 * layout.cells)
     sidelobes = 1000 / (1 + 3 * abs(np.arange(layout.cells) - layout.cells // 2))
     ship = np.outer(1j ** np.arange(layout.hop_pulses), sidelobes).astype(np.complex64)[:, None]
+    decided = 0
     for _ in range(_REHEARSAL_HOPS):
-        if len(detector.push(ship + rng.standard_normal(shape, np.float32).view(np.complex64))):
+        noise = rng.standard_normal(shape, np.float32).view(np.complex64)
+        if (decided := decided + len(detector.push(ship + noise))) >= _REHEARSAL_DECISIONS:
             return
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from streamdet.recordings import Recording
-from streamdet.training.clutter import MAX_SHIFT_HZ, balance, clutter_scenes
+from streamdet.training.clutter import MAX_SHIFT_HZ, balance, clutter_scenes, stretch
 from streamdet.training.scenes import CLUTTER, IPIX_LAYOUT, TARGET
 
 
@@ -38,7 +38,16 @@ def test_a_doppler_shift_does_not_turn_the_offset_into_a_target():
         assert (scene.labels(np.array([2000]), 512) == CLUTTER).all()
 
 
-def test_the_clutter_line_moves_to_both_sides():
+@pytest.mark.parametrize("pulses", [2500, 6400])
+def test_a_stretch_scales_the_dopplers_and_leaves_no_band_empty(pulses):
+    line = noise(4000) + 3 * np.exp(2j * np.pi * 0.2 * np.arange(4000))[:, None, None]
+    power = np.abs(np.fft.fft(stretch(line, pulses)[:, 0, 0], norm="ortho")) ** 2
+    assert power.argmax() == 800
+    assert np.median(power.reshape(10, -1), axis=1) == pytest.approx(np.median(power), rel=0.3)
+
+
+def test_the_clutter_line_moves_to_both_sides(monkeypatch):
+    monkeypatch.setattr("streamdet.training.clutter.STRETCHED_SHARE", 0)
     line = noise(30_000) + 3 * np.exp(2j * np.pi * 0.2 * np.arange(30_000))[:, None, None]
     peaks_hz = [
         np.fft.fftfreq(4000, 1e-3)[np.abs(np.fft.fft(samples_of(scene)[:, 0, 0])).argmax()]

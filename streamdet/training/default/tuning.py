@@ -12,7 +12,7 @@ from streamdet.training.default.recipe import exported, fit_network, fit_screen,
 from streamdet.training.scenes import IPIX_LAYOUT, Scene, simulated_scenes
 from streamdet.training.work import Map
 
-STEPS, RATE = 1200, 1e-3
+STEPS, RATE = 2400, 1.5e-3
 SCREEN_STEPS, SCREEN_RATE = 250, 4e-3
 ECHO_EFFORT = 0.06
 SIMULATED_SHARE = 0.4  # further scenes of other seas, so that it forgets none
