@@ -130,6 +130,9 @@ class Associator:
         return min(plot.rarity, FULL_RARITY) - MISFIT_RARITY * misfit - jump
 
     def _continues(self, candidate: Candidate, plot: Plot, now_s: float) -> bool:
+        resting = candidate.confirmed and abs(candidate.motion.speed_mps) <= AFLOAT_MPS
+        if resting and candidate.motion.is_slow and self._is_afloat(plot):
+            return True  # even if a wave's line has led its Doppler away
         change_mps = min(ACCELERATION_MPS2 * (now_s - candidate.seen_s), MOST_CHANGE_MPS)
         gate_hz = self._same_hz + 2 * change_mps / self._layout.working_wavelength_m
         return abs(self._folded(plot.doppler_hz - candidate.line_hz)) <= gate_hz
@@ -145,8 +148,7 @@ class Associator:
         change_m = self._length_m(plot) - candidate.length_m
         variance = (self._variance(plot) + (change_m / 2) ** 2) * overlap
         motion.correct(plot.position * self._spacing_m, variance)
-        afloat = abs(plot.doppler_hz) * self._layout.working_wavelength_m / 2 <= AFLOAT_MPS
-        if afloat and candidate.confirmed and motion.is_slow:  # and so its Doppler is not folded
+        if self._is_afloat(plot) and candidate.confirmed and motion.is_slow:  # so not folded
             motion.correct_speed(0.0, AFLOAT_MPS**2 * overlap)
         candidate.hits, candidate.missed_looks = candidate.hits + 1, 0
         share = max(1 - math.exp((candidate.seen_s - now_s) / SMOOTHING_S), 1 / candidate.hits)
@@ -155,6 +157,9 @@ class Associator:
         candidate.strength_db += share * (plot.strength_db - candidate.strength_db)
         candidate.length_m += min(share, 0.5) * change_m
         candidate.line_hz, candidate.seen_s = plot.doppler_hz, now_s
+
+    def _is_afloat(self, plot: Plot) -> bool:
+        return abs(plot.doppler_hz) * self._layout.working_wavelength_m / 2 <= AFLOAT_MPS
 
     def _variance(self, plot: Plot) -> float:
         long = self._length_m(plot) >= self.spill_m

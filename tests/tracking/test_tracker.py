@@ -175,6 +175,15 @@ def test_the_speed_is_unfolded_and_null_until_then(closing_mps):
     assert [s for s in speeds if s is not None and abs(s - closing_mps) > 1] == []
 
 
+def test_a_floating_object_gets_its_doppler_back_from_a_wave():
+    scene = Scene(30).echo(90, 0, 10).echo(90, 16)
+    for step in range(6):
+        scene.echo(90, 10 + step, 11 + step, doppler_hz=23 * (step + 1))
+    (track,) = scene.alarms()
+    assert max(report.doppler_hz for report in track) > 100
+    assert abs(track[-1].velocity_mps(LAYOUT)) < 0.2
+
+
 def test_two_boats_that_cross_keep_their_ids():
     layout = replace(LAYOUT, cells=40)
     tracks = Scene(40, layout).echo(200, speed_mps=5).echo(380, speed_mps=-4).alarms()
