@@ -5,11 +5,15 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from functools import cache
 from typing import Any
 
 import structlog
 from structlog.typing import EventDict
 
+from streamdet.spool import Spool
+
+_MOST_WAITING_LINES = 1000
 _silent = ContextVar("silent", default=False)
 
 
@@ -51,21 +55,36 @@ class RepeatLimiter:
         return entry
 
 
-class _Stderr:
+def _write(line: str) -> None:
     """Looks stderr up for each line, since a progress bar replaces it while it is shown."""
-
-    def msg(self, line: str) -> None:
-        with suppress(OSError):  # a full disk under the log must not stop detection
-            sys.stderr.write(line + "\n")
-
-    debug = info = warning = error = critical = exception = msg
+    with suppress(OSError):  # a full disk under the log must not stop detection
+        sys.stderr.write(line + "\n")
 
 
-def configure_logs(style: str = "text", level: str = "info", limit_repeats: bool = False) -> None:
-    """`style` is text, json, or auto: text on a terminal and JSON anywhere else."""
+class _Lines:
+    def __init__(self, write: Callable[[str], object]) -> None:
+        self.debug = self.info = self.warning = self.error = self.critical = write
+        self.msg = self.exception = write
+
+
+@cache
+def _spool() -> Spool[str]:
+    return Spool(_write, _MOST_WAITING_LINES)
+
+
+def flush_logs(timeout_s: float) -> None:
+    """Waits for a service's last lines."""
+    _spool().flush(timeout_s)
+
+
+def configure_logs(style: str = "text", level: str = "info", service: bool = False) -> None:
+    """`style` is text, json, or auto: text on a terminal and JSON anywhere else.
+
+    A service's log limits repeats, and never waits for its reader.
+    """
     terminal = sys.stderr.isatty()
     processors: list[Any] = [_unless_silenced]
-    if limit_repeats:
+    if service:
         processors.append(RepeatLimiter())
     processors.append(structlog.processors.add_log_level)
     if style == "json" or (style == "auto" and not terminal):
@@ -81,8 +100,9 @@ def configure_logs(style: str = "text", level: str = "info", limit_repeats: bool
                 colors=terminal, sort_keys=False, exception_formatter=structlog.dev.plain_traceback
             ),
         ]
+    lines = _Lines(_spool().put if service else _write)
     structlog.configure(
         processors,
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=lambda *_: _Stderr(),
+        logger_factory=lambda *_: lines,
     )

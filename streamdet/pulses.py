@@ -2,8 +2,8 @@
 
 import functools
 import math
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -149,6 +149,26 @@ class Block:
             self.first_pulse + start,
             None if self.time is None else self.time + start / self.layout.prf_hz,
             None if self.azimuth_deg is None else self.azimuth_deg[start:stop],
+        )
+
+    def follows(self, earlier: "Block") -> bool:
+        """Whether the two could have been one block."""
+        if earlier.end_pulse != self.first_pulse or earlier.layout != self.layout:
+            return False
+        due = earlier.clock.at(self.first_pulse, self.layout)
+        on_time = abs((due or 0) - (self.time or 0)) < 1e-5
+        return on_time and (earlier.azimuth_deg is None) == (self.azimuth_deg is None)
+
+    @staticmethod
+    def joined(parts: Sequence["Block"]) -> "Block":
+        """One block from some that follow each other."""
+        if len(parts) == 1:
+            return parts[0]
+        azimuths = [part.azimuth_deg for part in parts if part.azimuth_deg is not None]
+        return replace(
+            parts[0],
+            samples=np.concatenate([part.samples for part in parts]),
+            azimuth_deg=np.concatenate(azimuths) if azimuths else None,
         )
 
     def pieces(self, most_pulses: int) -> Iterator["Block"]:

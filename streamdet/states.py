@@ -4,7 +4,7 @@ from enum import StrEnum
 
 
 class State(StrEnum):
-    """A `Detector` has the last four, and the daemon has them all."""
+    """A `Detector` has the last five, and the daemon has them all."""
 
     STARTING = "starting"
     NO_FEED = "no feed"
@@ -12,9 +12,11 @@ class State(StrEnum):
     BAD_FEED = "bad feed"
     OVERLOADED = "overloaded"
     BLIND_RANGES = "blind ranges"
+    INTERRUPTED = "interrupted"
     WARMING_UP = "warming up"
     ANTENNA_MOVING = "antenna moving"
     NO_LIVE_CHANNEL = "no live channel"
+    NOT_COHERENT = "not coherent"
     DETECTING = "detecting"
 
     @property
@@ -28,7 +30,8 @@ class State(StrEnum):
 
     @property
     def healthy(self) -> bool:
-        return self.fed and self not in (State.NO_LIVE_CHANNEL, State.BLIND_RANGES)
+        """Whether decisions are coming, or soon will be."""
+        return self in (State.DETECTING, State.WARMING_UP, State.ANTENNA_MOVING)
 
 
 _SENTENCES = {
@@ -37,10 +40,12 @@ _SENTENCES = {
     State.STALE_FEED: "The radar's data have stopped.",
     State.BAD_FEED: "Messages arrive, but none can be used.",
     State.OVERLOADED: "Pulses arrive faster than they can be scored, so some are skipped.",
-    State.BLIND_RANGES: "A worker of the cluster was lost, and some ranges are not searched.",
+    State.BLIND_RANGES: "Some ranges are not searched.",
+    State.INTERRUPTED: "Pulses arrive, but too few decisions come of them to raise an alarm.",
     State.WARMING_UP: "Learning the sea; no decisions yet.",
     State.ANTENNA_MOVING: "The antenna is turning; no decisions until it stares again.",
     State.NO_LIVE_CHANNEL: "Every channel is flat or not a number.",
+    State.NOT_COHERENT: "The phase is random from pulse to pulse, which hides every target.",
     State.DETECTING: "Detecting.",
 }
 

@@ -1,6 +1,9 @@
 """The command line: one thin module per command, each with a click command named `command`."""
 
+import io
 import os
+import signal
+import sys
 from difflib import get_close_matches
 from importlib import import_module
 from pkgutil import iter_modules
@@ -57,6 +60,11 @@ def main() -> None:
     """Find small, weak targets in sea clutter, beside a staring coherent radar."""
     # The matrices here are small, and idle BLAS threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:  # unwind, so that no draft is left
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a file's name can be any bytes
     from streamdet.logs import configure_logs
 
     configure_logs()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from streamdet.cli._files import file_options
+from streamdet.cli._files import each_file, file_options, to_learn_from
 from streamdet.cli._options import bundle_of
 from streamdet.errors import StreamdetError
 
@@ -80,15 +80,20 @@ def _label_all(
     if span and target_cell is None:
         raise click.UsageError("--span needs --target-cell")
 
-    from streamdet.recordings.opening import find_recordings, open_recording
+    from streamdet.recordings.opening import find_recordings
     from streamdet.training.labelling import label
 
     # A file named by --clutter may also lie in a folder that was given.
-    stated = {path.resolve() for path in find_recordings(clutter)}
-    files = []
-    for path in dict.fromkeys(path.resolve() for path in find_recordings([*paths, *clutter])):
-        opener = partial(open_recording, path, **hints)
-        files.append(label(opener, target_cell, span, clutter_only or path in stated))
-        if path in stated and files[-1].truth.paths:
-            raise StreamdetError(f"{path} is known to hold a target: give it without --clutter")
-    return files
+    stated = {path.resolve() for path in find_recordings(clutter, "sample_type" in hints)}
+    files: dict[Path, Labelled] = {}
+
+    def take(given: Path) -> None:
+        if (path := given.resolve()) not in files:
+            opener = partial(to_learn_from, path, hints)
+            labelled = label(opener, target_cell, span, clutter_only or path in stated)
+            if path in stated and labelled.truth.paths:
+                raise StreamdetError(f"{path} is known to hold a target: give it without --clutter")
+            files[path] = labelled
+
+    each_file([*paths, *clutter], hints, take)
+    return list(files.values())

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import sys
 import zipfile
 from collections.abc import Iterable, Sequence
@@ -32,6 +33,13 @@ CSV_COLUMNS = (
 _SCORE_ARRAYS = ("end_pulse", "score", "detected", "threshold", "live")
 _SCORES_VERSION = 1
 _PICTURE_SUFFIXES = (".png", ".pdf", ".svg")
+# The maker's field of a PNG, a PDF and an SVG, as Matplotlib lays each out and no editor does.
+_OWN_PICTURE = re.compile(
+    rb"\x89PNG.{33}tEXtSoftware\0streamdet"
+    rb"|%PDF.*<< /Creator \(streamdet\)\s*/Producer \(Matplotlib"
+    rb"|<\?xml[^>]*>\s*<!DOCTYPE svg.{,900}<cc:Agent>\s*<dc:title>streamdet</dc:title>",
+    re.DOTALL,
+)
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -100,7 +108,7 @@ class Outputs:
 
     def _report(self, recording: Recording, step: Step, summary: Summary) -> None:
         announced = set(summary.confirmed)
-        for message in step_messages(step, recording.layout, self._doppler_sign):
+        for message in step_messages(step, self._doppler_sign):
             if self._table and isinstance(message, Detection):
                 self._table.writerow({**message.plain(), "file": _as_text(recording.name)})
             shown = _is_news(message, announced) if isinstance(message, TrackReport) else self._hits
@@ -153,10 +161,13 @@ def _is_result(path: Path, option: str) -> bool:
     if not head:
         return True
     if option == "--csv":
-        return head.startswith(",".join(CSV_COLUMNS).encode())
+        return head.startswith(f"{','.join(CSV_COLUMNS)}\n".encode())
     if option == "--scores":
-        return zipfile.is_zipfile(path) and b"end_pulse.npy" in head
-    return b"streamdet" in path.read_bytes()  # a picture names its maker
+        if not zipfile.is_zipfile(path):
+            return False
+        with zipfile.ZipFile(path) as archive:
+            return archive.namelist() == [f"{name}.npy" for name in (*_SCORE_ARRAYS, "version")]
+    return bool(_OWN_PICTURE.match(path.read_bytes()))
 
 
 def _write_scores(path: Path, steps: list[list[np.ndarray]]) -> None:

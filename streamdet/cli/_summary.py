@@ -1,12 +1,15 @@
 """What `detect` says about a whole file."""
 
 import numpy as np
+import structlog
 
 from streamdet.detection.offline import Step
 from streamdet.pulses import UNKNOWN_POLARIZATION
 from streamdet.recordings import Recording
 from streamdet.recordings.truth import CLUTTER, TARGET
 from streamdet.states import State
+
+log = structlog.get_logger()
 
 _MOST_CELLS = 16
 _BAR = 40
@@ -29,6 +32,8 @@ class Summary:
 
     def add(self, step: Step) -> None:
         decisions, layout, truth = step.decisions, self._recording.layout, self._recording.truth
+        if step.state == State.NOT_COHERENT != self._state:
+            log.warning(step.state.sentence, file=self._recording.name)
         self._state = step.state
         self.rows += int(decisions.live.any(axis=1).sum())
         self.confirmed |= {track.id for track in step.tracks if track.was_confirmed}

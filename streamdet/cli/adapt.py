@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from streamdet.cli._files import file_options, files_argument, open_files
+from streamdet.cli._files import each_file, file_options, files_argument, to_learn_from
 from streamdet.cli._labels import effort_option, out_option, seed_option
 
 if TYPE_CHECKING:
@@ -32,7 +32,8 @@ def command(
     from streamdet.scorers.bundle import load_bundle
     from streamdet.training.adapt import adapt
 
-    result = adapt(open_files(files, hints), load_bundle(model), out, seed=seed, effort=effort)
+    recordings = each_file(files, hints, lambda path: to_learn_from(path, hints))
+    result = adapt(recordings, load_bundle(model), out, seed=seed, effort=effort)
     click.echo(_report(result))
     if not result.better:
         raise click.ClickException(f"the tuned model is no better than {model}: nothing is written")

@@ -47,7 +47,7 @@ def command(
         from streamdet.logs import configure_logs
         from streamdet.service.demo import TARGET_CELL, demo
 
-        configure_logs(level="warning", limit_repeats=True)
+        configure_logs(level="warning", service=True)
         with demo(given(**options), requests, seconds, speed) as running:
             click.echo(
                 f"A simulated sea, with a small floating target in cell {TARGET_CELL}.\n"

@@ -1,19 +1,23 @@
 """`streamdet detect`."""
 
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from streamdet.cli._cluster import cluster_option
-from streamdet.cli._files import file_options, files_argument, open_files
+from streamdet.cli._files import file_options, files_argument, open_files, passing_over
 from streamdet.cli._options import detector_options, given
+from streamdet.errors import StreamdetError
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
 
     from streamdet.detection.offline import Step
     from streamdet.recordings import Recording
+    from streamdet.scorers.bundle import Bundle
 
 _OUTPUT = click.Path(dir_okay=False, path_type=Path)
 _STEP_S = 2.048  # how often results and progress appear, in radar time
@@ -60,19 +64,46 @@ def command(
 
     options = given(**options) if config is None else _configured(config, given(**options))
     doppler_sign = options.pop("doppler_sign", 1)
-    recordings = open_files(files, hints)
-    with Outputs(recordings, as_json, hits, csv, scores, plot, doppler_sign) as outputs:
-        if cluster is None:
-            for recording in recordings:
-                outputs.take(recording, steps_of(recording, options))
-            return
-        from streamdet.cluster.archive import detect_files, openers_of
-        from streamdet.cluster.connection import connect
+    options["model"] = _checked_model(options)
+    paths, recordings = zip(*open_files(files, hints), strict=True)
+    with ExitStack() as stack:
+        outputs = Outputs(recordings, as_json, hits, csv, scores, plot, doppler_sign)
+        stack.enter_context(outputs)
+        works: Iterator[Callable[[], Iterator[Step]]]
+        works = (partial(steps_of, recording, options) for recording in recordings)
+        if cluster is not None:
+            from streamdet.cluster.archive import detect_files, openers_of
+            from streamdet.cluster.connection import connect
 
-        with connect(cluster) as client:
-            files_steps = detect_files(client, openers_of(files, hints), options)
-            for recording, steps in zip(recordings, files_steps, strict=True):
-                outputs.take(recording, steps)
+            client = stack.enter_context(connect(cluster))
+            works = detect_files(client, openers_of(paths, hints), options)
+        for path, recording, work in zip(paths, recordings, works, strict=True):
+            with passing_over(path not in files), _naming(path):
+                outputs.take(recording, work())
+
+
+def _checked_model(options: dict[str, Any]) -> "Bundle":
+    """What is wrong with the options is no file's fault, and is said once."""
+    from streamdet.detection.choices import check_false_tracks, check_observation, check_pfa
+    from streamdet.scorers.bundle import load_bundle
+
+    checks: tuple[tuple[str, Callable[[float], float]], ...] = (
+        ("pfa", check_pfa),
+        ("observation", check_observation),
+        ("false_tracks_per_hour", check_false_tracks),
+    )
+    for name, check in checks:
+        if name in options:
+            check(options[name])
+    return load_bundle(options.get("model", "default"))
+
+
+@contextmanager
+def _naming(path: Path) -> "Iterator[None]":
+    try:
+        yield
+    except StreamdetError as error:
+        raise error if path.name in str(error) else StreamdetError(f"{path}: {error}") from None
 
 
 def _configured(config: Path, flags: dict[str, Any]) -> dict[str, Any]:

@@ -4,12 +4,13 @@ import json
 import math
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import click
 
-from streamdet.cli._files import file_options, files_argument
+from streamdet.cli._files import each_file, file_options, files_argument
 
 _UNKNOWN = "not stated"
 
@@ -21,10 +22,11 @@ _UNKNOWN = "not stated"
 def command(files: tuple[Path, ...], hints: dict[str, Any], as_json: bool) -> None:
     """Describe recordings: geometry, known targets and the health of each channel."""
     from streamdet.cli._progress import progress
-    from streamdet.recordings.opening import find_recordings
     from streamdet.recordings.survey import survey
 
-    for number, path in enumerate(find_recordings(files)):
+    shown = count()
+
+    def describe(path: Path) -> None:
         recording, timed = _open(path, hints)
         with progress(recording.name, recording.pulses) as advance:
             facts = survey(recording, advance)
@@ -35,9 +37,11 @@ def command(files: tuple[Path, ...], hints: dict[str, Any], as_json: bool) -> No
         if as_json:
             click.echo(json.dumps(facts))
         else:
-            click.echo("\n" * bool(number) + facts["file"])
+            click.echo("\n" * bool(next(shown)) + facts["file"])
             for label, text in _rows(facts):
                 click.echo(f"  {label:<9} {text}")
+
+    each_file(files, hints, describe)
 
 
 def _open(path: Path, hints: dict[str, Any]) -> tuple[Any, bool]:

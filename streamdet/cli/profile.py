@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 @click.command(short_help="Find whether this machine keeps up with a radar.")
 @click.argument("file", required=False, type=click.Path(dir_okay=False, path_type=Path))
-@click.option("--cells", type=int, metavar="N", help="Cells to simulate.  [default: 14]")
 @detector_options
 @click.option("--seconds", type=float, default=20, metavar="N", help="Time it for.  [default: 20]")
 @click.option("--speed", type=float, metavar="X", help="Feed at times real time.  [default: 1]")
@@ -71,7 +70,10 @@ def _measure(
     keys = given(key=options.pop("key", None), publish_key=options.pop("publish_key", None))
     if attach is None:
         _refuse(keys, "is for --attach")
-        file, cells = options.pop("file", None), options.pop("cells", None)
+        file, cells = (
+            options.pop("file", None),
+            None if "sample_type" in hints else hints.pop("cells", None),
+        )
         recording = _radar(file, cells, options.get("pol"), hints)
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the daemon stops too
         with progress("Timing", seconds) as advance:
@@ -89,7 +91,7 @@ def _radar(
 
     if file is not None:
         _refuse(given(cells=cells), "is for a simulated radar, not for a file")
-        return open_files([file], hints)[0]
+        return open_files([file], hints)[0][1]
     hints = dict(hints)
     layout = Layout(
         hints.pop("prf", 1000.0),

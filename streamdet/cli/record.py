@@ -31,7 +31,7 @@ def command(out: Path, config: Path | None, seconds: float | None, **options: An
         from streamdet.service.recorder import record
         from streamdet.service.settings import load_settings
 
-        configure_logs(limit_repeats=True)
+        configure_logs(service=True)
         settings = load_settings(config, given(**options))
         for path in record(settings, out, requests.stop, seconds or math.inf):
             click.echo(path)

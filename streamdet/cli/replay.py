@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from streamdet.cli._files import file_options, files_argument, open_files
+from streamdet.cli._files import fail_if_passed_over, file_options, files_argument, open_files
 from streamdet.cli._options import given
 from streamdet.cli._service import flags, speed_option
 
@@ -39,12 +39,13 @@ def command(
         from streamdet.service.replay import replay
         from streamdet.transport.sender import FeedSender
 
-        recordings = open_files(files, hints)
+        recordings = [recording for _, recording in open_files(files, hints)]
         with FeedSender(**given(endpoint=feed, **access)) as sender:
             if loop:
                 replay(recordings, sender, requests.stop, speed=speed, loop=True)
-                return
-            with progress("replay", sum(recording.pulses for recording in recordings)) as advance:
-                replay(recordings, sender, requests.stop, speed=speed, advance=advance)
+            else:
+                with progress("replay", sum(each.pulses for each in recordings)) as advance:
+                    replay(recordings, sender, requests.stop, speed=speed, advance=advance)
+        fail_if_passed_over()
 
     supervise(play)

@@ -20,8 +20,9 @@ if TYPE_CHECKING:
 @geometry_options
 @feed_flags
 @flags("allowed-keys", "token-file", "allow-insecure", "doppler-sign", "stale-after", "max-lag")
-@flags("nmea", "asterix", "asterix-sac", "asterix-sic", "detection-log", "detection-log-mb")
-@flags("log-format", "log-level")
+@flags("nmea", "nmea-sentences")
+@flags("asterix", "asterix-category", "asterix-sac", "asterix-sic")
+@flags("detection-log", "detection-log-mb", "log-format", "log-level")
 def command(config: Path | None, **options: Any) -> None:
     """Run the daemon: a radar's feed in, detections and tracks out.
 
@@ -40,7 +41,7 @@ def _serve(config: Path | None, options: dict[str, Any], requests: "Requests") -
     from streamdet.service.settings import load_settings
 
     settings = load_settings(config, options)
-    configure_logs(settings.log_format, settings.log_level, limit_repeats=True)
+    configure_logs(settings.log_format, settings.log_level, service=True)
     engine: Engine = LocalEngine()
     if settings.cluster is not None:
         from streamdet.cluster.engine import ClusterEngine

@@ -171,7 +171,7 @@ def _check_echo(
 def _write(out: Path, recording: "Recording", force: bool) -> None:
     from streamdet.cli._progress import progress
     from streamdet.recordings.ipix_writer import write_ipix
-    from streamdet.recordings.sigmf import SigmfWriter
+    from streamdet.recordings.sigmf_writer import SigmfWriter
 
     out.parent.mkdir(parents=True, exist_ok=True)
     with progress(out.name, recording.pulses) as advance:

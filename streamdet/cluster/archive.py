@@ -22,9 +22,9 @@ from streamdet.detection.choices import DEFAULT_FALSE_TRACKS
 from streamdet.detection.decisions import Decisions
 from streamdet.detection.offline import Step
 from streamdet.errors import StreamdetError
-from streamdet.pulses import Clock
+from streamdet.pulses import Clock, Layout
 from streamdet.recordings import Recording
-from streamdet.recordings.opening import find_recordings, open_recording
+from streamdet.recordings.opening import open_recording
 from streamdet.recordings.recording import chunk_pulses
 from streamdet.scorers.bundle import load_bundle
 from streamdet.states import State
@@ -34,7 +34,7 @@ MAX_DECISIONS = 100_000_000  # in one file: they wait in memory, 22 bytes each, 
 STEP_HOPS = 32
 
 Opener = Callable[[], Recording]
-_ShardSteps = list[tuple[int, Clock, Report]]  # for each block: its pulses, its time and its report
+_ShardSteps = list[tuple[int, Clock, Layout, Report]]  # for each block, from its number of pulses
 
 
 @dataclass(frozen=True)
@@ -46,34 +46,47 @@ class _Task:
 
 def openers_of(paths: Iterable[Path], hints: Mapping[str, Any]) -> list[Opener]:
     """A way to open each recording that holds in a worker's own working folder too."""
-    return [partial(open_recording, path.absolute(), **hints) for path in find_recordings(paths)]
+    return [partial(open_recording, path.absolute(), **hints) for path in paths]
 
 
 def detect_files(
     client: Client, openers: Sequence[Opener], options: Mapping[str, Any]
-) -> Iterator[Iterator[Step]]:
-    """For each file, the steps that one process would give. `options` are the detector's.
+) -> Iterator[Callable[[], Iterator[Step]]]:
+    """For each file, a way to the steps that one process would give. `options` are the detector's.
 
     Workers call the openers, so they must see the same files. A file is cut in range only while
     there are more workers than files, since halos are work done twice.
     """
     options = {**options, "model": load_bundle(options.get("model", "default"))}
-    most, plans = -(-slots(client) // len(openers)), []
-    for opener in openers:
-        recording = opener()
-        _check_size(recording)
-        layout, sample = recording.layout, sample_detector(recording.layout, options)
-        tracker = Tracker(
-            layout,
-            sample.observation_s,
-            options.get("zones", ()),
-            options.get("false_tracks_per_hour", DEFAULT_FALSE_TRACKS),
-        )
-        plans.append((opener, plan_shards(layout.cells, sample.halo_cells, most), tracker))
-    tasks = [_Task(opener, shard, options) for opener, shards, _ in plans for shard in shards]
-    shard_steps = cluster_map(client, _detect_shard, tasks)
-    for _, shards, tracker in plans:
-        yield _steps(shards, list(islice(shard_steps, len(shards))), tracker)
+    most = -(-slots(client) // len(openers))
+    plans = [_or_error(_plan, opener, options, most) for opener in openers]
+    tasks = [task for plan in plans if isinstance(plan, tuple) for task in plan[0]]
+    results = cluster_map(client, partial(_or_error, _detect_shard), tasks)
+    for plan in plans:
+        parts = list(islice(results, len(plan[0]))) if isinstance(plan, tuple) else []
+        yield partial(_steps, plan, parts)
+
+
+def _or_error(work: Callable[..., Any], *args: Any) -> Any:
+    """One file's fault is raised in its turn, and leaves the others' work alone."""
+    try:
+        return work(*args)
+    except StreamdetError as error:
+        return error
+
+
+def _plan(opener: Opener, options: Mapping[str, Any], most: int) -> tuple[list[_Task], Tracker]:
+    recording = opener()
+    _check_size(recording)
+    layout, sample = recording.layout, sample_detector(recording.layout, options)
+    tracker = Tracker(
+        layout,
+        sample.observation_s,
+        options.get("zones", ()),
+        options.get("false_tracks_per_hour", DEFAULT_FALSE_TRACKS),
+    )
+    shards = plan_shards(layout.cells, sample.halo_cells, most)
+    return [_Task(opener, shard, options) for shard in shards], tracker
 
 
 def _check_size(recording: Recording) -> None:
@@ -91,17 +104,23 @@ def _detect_shard(task: _Task) -> _ShardSteps:
     for block in recording.blocks(min(STEP_HOPS * layout.hop_pulses, chunk_pulses(layout))):
         part = task.shard.cut(block)
         detector = detector or ShardDetector(task.shard, part.layout, task.options)
-        shard_steps.append((len(block.samples), block.clock, detector.push(part)))
+        shard_steps.append((len(block.samples), block.clock, block.layout, detector.push(part)))
     return shard_steps
 
 
-def _steps(shards: list[Shard], shard_steps: list[_ShardSteps], tracker: Tracker) -> Iterator[Step]:
-    clock, state = Clock(), State.WARMING_UP
+def _steps(plan: Any, shard_steps: list[Any]) -> Iterator[Step]:
+    for part in (plan, *shard_steps):
+        if isinstance(part, StreamdetError):
+            raise part
+    (tasks, tracker), state = plan, State.WARMING_UP
+    clock, layout, nothing = Clock(), tracker.layout, Decisions.none(tracker.layout.cells)
     for parts in zip(*shard_steps, strict=True):
-        pulses, clock, _ = parts[0]
-        reports = [(shard, report) for shard, (*_, report) in zip(shards, parts, strict=True)]
+        if parts[0][2].carrier_hz != layout.carrier_hz:
+            yield Step(0, clock, layout, nothing, tracker.retune(parts[0][2]), state)
+        pulses, clock, layout, _ = parts[0]
+        reports = [(task.shard, part[-1]) for task, part in zip(tasks, parts, strict=True)]
         whole, tracks = merge(reports, tracker)
         tracks += tracker.wait_until(clock.pulse + pulses)
         state = whole.state
-        yield Step(pulses, clock, whole.decisions, tracks, state)
-    yield Step(0, clock, Decisions.none(tracker.layout.cells), tracker.end_all(), state)
+        yield Step(pulses, clock, layout, whole.decisions, tracks, state)
+    yield Step(0, clock, layout, nothing, tracker.end_all(), state)

@@ -14,6 +14,7 @@ from distributed import Client, Future, KilledWorker, LocalCluster
 
 from streamdet.errors import StreamdetError
 from streamdet.logs import configure_logs
+from streamdet.service.process import in_background
 from streamdet.transport.address import split_address
 
 LOOPBACK = "127.0.0.1"
@@ -35,7 +36,9 @@ def connect(address: str) -> Iterator[Client]:
         else:
             _check_address(address)
         try:
-            client = stack.enter_context(Client(target, timeout=CONNECT_S, set_as_default=False))
+            # Dask's own timeout does not cover a listener that accepts and then says nothing.
+            joining = in_background(lambda: Client(target, timeout=CONNECT_S, set_as_default=False))
+            client = stack.enter_context(joining.result(CONNECT_S + 2))
         except OSError:
             raise StreamdetError(f"no Dask scheduler answers at {address}") from None
         try:

@@ -134,7 +134,9 @@ class ClusterEngine:
         if len(whole.decisions):
             self._spectra.latest_db = {c: db for _, r in replies for c, db in r.spectra_db.items()}
             self._spectra.watched.clear()  # the page now asks again for those that it still wants
-        return Outcome(whole.decisions, tracks, stage_s, self._spectra, whole.candidates_dropped)
+        return Outcome(
+            whole.decisions, tracks, stage_s, self._spectra, whole.candidates_dropped, whole.state
+        )
 
     def _assign_workers(self) -> None:
         """Give each shard that has no worker a free one, if there is any."""

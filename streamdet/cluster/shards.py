@@ -97,5 +97,11 @@ def merge(reports: Sequence[tuple[Shard, Report]], tracker: Tracker) -> tuple[Re
 
 
 def _overall(states: set[State]) -> State:
-    ranked = (State.ANTENNA_MOVING, State.DETECTING, State.WARMING_UP, State.NO_LIVE_CHANNEL)
+    ranked = (
+        State.ANTENNA_MOVING,
+        State.NOT_COHERENT,
+        State.DETECTING,
+        State.WARMING_UP,
+        State.NO_LIVE_CHANNEL,
+    )
     return next((state for state in ranked if state in states), State.WARMING_UP)

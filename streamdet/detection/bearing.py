@@ -28,10 +28,13 @@ class Bearing:
         self._silent_score = np.float32(2 * scores[0] - scores[-1])  # far under any threshold
 
     @property
+    def settled(self) -> bool:
+        return self.front.hops >= self._settled_hops
+
+    @property
     def warm(self) -> bool:
         """Whether the references have settled, and no gap lies within a score's span."""
-        settled = self.front.hops >= self._settled_hops
-        return settled and self.front.unbroken_hops >= self.scorer.span_hops
+        return self.settled and self.front.unbroken_hops >= self.scorer.span_hops
 
     def usable(self) -> np.ndarray:
         """bool [cell, pol]: the channels that can be scored."""

@@ -1,9 +1,10 @@
 """The whole data path, with no sockets, files or clock: push pulses, get decisions."""
 
+import math
 import os
 from collections import deque
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 import structlog
@@ -12,10 +13,13 @@ from streamdet.detection.antenna import Antenna
 from streamdet.detection.bearing import Bearing
 from streamdet.detection.choices import DEFAULT_FALSE_TRACKS, check_observation, check_pfa
 from streamdet.detection.decisions import Decisions
+from streamdet.detection.footprint import check_fits
 from streamdet.detection.intake import Intake
 from streamdet.detection.zones import Zone
+from streamdet.errors import StreamdetError
 from streamdet.frontend.hops import HopCutter
 from streamdet.frontend.spectrum import DB_PER_NEPER
+from streamdet.geometry import RELATIVE_NOISE
 from streamdet.pulses import Block, Layout
 from streamdet.scorers.bundle import Bundle, load_bundle
 from streamdet.states import State
@@ -55,8 +59,12 @@ class Detector:
         self.turns = 0  # how often the antenna has left a bearing, which ends its tracks
         self._intake = Intake(layout, pol)
         used = self._intake.used
+        check_fits(used, lambda few: Bearing(self.bundle, few, self.observation_s, 1))
+        for zone in zones if tracking else ():
+            if lacking := zone.lacking(layout):
+                raise StreamdetError(f"an exclusion zone cannot be applied: {lacking}")
         self._cutter, self._timer = HopCutter(used), StageTimer()
-        self._new_bearing = partial(Bearing, self.bundle, used, self.observation_s, threads)
+        self._threads, self._carrier_hz = threads, math.nan  # of the latest block
         self._bearing = self._new_bearing()
         self._dropped = np.zeros(layout.cells, np.int64)
         self._antenna = Antenna(layout, self._bearing.scorer.span_hops)
@@ -78,6 +86,8 @@ class Detector:
         one polarization, [pulse, cell] will do. `azimuth_deg` is one angle, or one a pulse.
         """
         rows, timer = [], self._timer
+        if isinstance(samples, Block):
+            self._follow_carrier(samples.layout.carrier_hz)
         for hop in self._cutter.cut(self._intake.block(samples, azimuth_deg, self.end_pulse)):
             if not self._antenna.stares(hop.azimuth_deg):
                 self._leave_bearing()
@@ -102,13 +112,13 @@ class Detector:
         return Decisions.join(rows) if rows else Decisions.none(self.layout.cells)
 
     def skip(self, pulses: int) -> None:
-        """Pass over pulses that were lost. No window spans the gap."""
+        """Pass over lost pulses. A short gap is bridged, and no window spans a long one."""
         self._cutter.skip(pulses)
 
     def take_tracks(self, end: bool = False) -> list[Track]:
         """The track reports since the last call. With `end`, every live track ends now."""
         if self._tracker is not None:
-            self._reports += self._tracker.wait_until(self.end_pulse)
+            self._reports += self._tracker.wait_until(self._cutter.cut_pulse)
         if end:
             self._end_tracks()
         reports = list(self._reports)
@@ -139,6 +149,16 @@ class Detector:
         return self._cutter.end_pulse
 
     @property
+    def hop_pulse(self) -> int:
+        """Where the hop that is being filled began."""
+        return self._cutter.first_pulse
+
+    @property
+    def learned(self) -> bool:
+        """Whether the sea is known, so that only a window stands between a gap and a decision."""
+        return self._bearing.settled
+
+    @property
     def stage_s(self) -> dict[str, float]:
         """How long each stage of the latest hop took."""
         return self._timer.stage_s
@@ -151,6 +171,8 @@ class Detector:
             return State.WARMING_UP
         if not self.live_pols:
             return State.NO_LIVE_CHANNEL
+        if self._bearing.front.coherence.lost:
+            return State.NOT_COHERENT
         ready = self._bearing.warm and self._bearing.usable().any()
         return State.DETECTING if ready else State.WARMING_UP
 
@@ -178,6 +200,19 @@ class Detector:
         """Whether there has been a hop at this bearing, and no gap since."""
         front = self._bearing.front
         return front.hops > 0 and front.end_pulse == self._cutter.first_pulse
+
+    def _new_bearing(self) -> Bearing:
+        used = replace(self._intake.used, carrier_hz=self.layout.carrier_hz)
+        return Bearing(self.bundle, used, self.observation_s, self._threads)
+
+    def _follow_carrier(self, carrier_hz: float | None) -> None:
+        """A retuned radar sees another sea, and other speeds."""
+        last_hz, self._carrier_hz = self._carrier_hz, carrier_hz or math.nan
+        if abs(self._carrier_hz / last_hz - 1) > RELATIVE_NOISE["carrier_hz"]:
+            self.layout = replace(self.layout, carrier_hz=carrier_hz)
+            self._leave_bearing()
+            if self._tracker is not None:
+                self._reports += self._tracker.retune(self.layout)
 
     def _leave_bearing(self) -> None:
         if self._bearing.front.hops:

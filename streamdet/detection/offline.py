@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from streamdet.detection.decisions import Decisions
 from streamdet.detection.detector import Detector
-from streamdet.pulses import Block, Clock
+from streamdet.pulses import Block, Clock, Layout
 from streamdet.states import State
 from streamdet.tracking.track import Track
 
@@ -16,6 +16,7 @@ class Step:
 
     pulses: int
     clock: Clock
+    layout: Layout
     decisions: Decisions
     tracks: list[Track]
     state: State  # the detector's, after these pulses
@@ -23,9 +24,11 @@ class Step:
 
 def detect_blocks(blocks: Iterable[Block], detector: Detector) -> Iterator[Step]:
     """One step for each block, and a last one that ends the tracks still alive."""
-    clock = Clock()
+    clock, layout, nothing = Clock(), detector.layout, Decisions.none(detector.layout.cells)
     for block in blocks:
-        decisions, clock = detector.push(block), block.clock
-        yield Step(len(block.samples), clock, decisions, detector.take_tracks(), detector.state)
-    nothing = Decisions.none(detector.layout.cells)
-    yield Step(0, clock, nothing, detector.take_tracks(end=True), detector.state)
+        if block.layout.carrier_hz != layout.carrier_hz:  # the old tracks keep the old carrier
+            yield Step(0, clock, layout, nothing, detector.take_tracks(end=True), detector.state)
+        decisions, clock, layout = detector.push(block), block.clock, block.layout
+        tracks = detector.take_tracks()
+        yield Step(len(block.samples), clock, layout, decisions, tracks, detector.state)
+    yield Step(0, clock, layout, nothing, detector.take_tracks(end=True), detector.state)

@@ -56,6 +56,14 @@ class Zone:
             inside &= (self.range_m[0] - 0.01 <= range_m) & (range_m <= self.range_m[1] + 0.01)
         return inside
 
+    def lacking(self, layout: Layout, has_bearing: bool = True) -> str | None:
+        """Why the zone cannot be placed on this radar, if it cannot."""
+        if self.range_m is not None and layout.range_m(0) is None:
+            return "it is in metres, and the data do not state first_range_m and spacing_m"
+        if self.azimuth_deg is not None and not has_bearing:
+            return "it has bearings, and the data state no azimuth_deg"
+        return None
+
     def _faces(self, azimuth_deg: float) -> bool:
         if self.azimuth_deg is None:
             return True

@@ -1,5 +1,7 @@
 """Causal correction of the receiver's offset and I/Q imbalance."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from streamdet.frontend.periodogram import hann
@@ -29,9 +31,8 @@ class Correction:
     weaker than the noise or than a sidelobe of land could be, so a steady echo stays too.
     """
 
-    def __init__(self, cells: int, pols: int, hop_pulses: int, references: References) -> None:
+    def __init__(self, cells: int, pols: int, references: References) -> None:
         self._references = references
-        self._taper = hann(hop_pulses) / hann(hop_pulses).sum()
         self._moments = np.zeros((cells, pols, 10))
         self._shown = np.zeros((cells, pols, LANES), np.float32)
 
@@ -40,8 +41,9 @@ class Correction:
     ) -> None:
         """Correct complex64 [cell, pol, pulse] in place. The others are [cell, pol]."""
         moments, shown, alone = self._moments, self._shown, self._references.alone
+        taper = _taper(hop.shape[2])
         tiles.each_strip(
-            lambda at: update_moments(hop[at], live[at], alone, self._taper, moments[at], shown[at])
+            lambda at: update_moments(hop[at], live[at], alone, taper, moments[at], shown[at])
         )
         common = np.empty_like(self._shown)
         middle_means(self._shown, live, self._references.surroundings, common)
@@ -54,6 +56,11 @@ class Correction:
                 hop[at], live[at], negligible[at], moments[at], shown[at], common[at]
             )
         )
+
+
+@lru_cache(maxsize=64)
+def _taper(pulses: int) -> np.ndarray:
+    return hann(pulses) / hann(pulses).sum()
 
 
 @kernel

@@ -4,9 +4,11 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from streamdet.frontend.coherence import CoherenceWatch
 from streamdet.frontend.correction import Correction
 from streamdet.frontend.gain import GainWatch
 from streamdet.frontend.hops import Hop, HopCutter
+from streamdet.frontend.losses import Losses
 from streamdet.frontend.references import References
 from streamdet.frontend.repair import Repair
 from streamdet.frontend.ring import Ring
@@ -33,31 +35,44 @@ class FrontEnd:
         self.unbroken_hops = 0  # since the last gap
         self.end_pulse = 0  # of the latest hop
         self._repair = Repair(cells, pols, self.tiles)
-        self._dead_hops = 0
+        self._dead_hops = RESCALE_HOPS - 1  # so that the first hop sets the scale
+        self.losses, self.coherence = Losses(hop), CoherenceWatch(cells, pols)
         self._hop = np.empty((cells, pols, hop), np.complex64)
-        self._live = np.empty((cells, pols), bool)
+        self._live = np.zeros((cells, pols), bool)
 
     def advance(self, hop: Hop) -> None:
-        """Repair, correct and store a hop. After a gap the windows restart, and the rest stays."""
+        """Repair, correct and store a hop. A long gap restarts the windows, and the rest stays."""
         if hop.first_pulse != self.end_pulse:
             self.run_hops[:] = self.unbroken_hops = 0
         self.end_pulse = hop.end_pulse
         self.hops += 1
         self.unbroken_hops += 1
-        first_look = self.hops == 1 or self._dead_hops % RESCALE_HOPS == RESCALE_HOPS - 1
-        if first_look and self._repair.fit_scale(hop.samples):
-            self._start_learning()
-        self._repair.apply(hop.samples, self._hop, self._live)
-        self._dead_hops = 0 if self._live.any() else self._dead_hops + 1
-        self._correction.apply(self._hop, self._live, self.spectrum.noise_power, self.tiles)
+        if (kept := self.losses.take(hop)) is None:
+            self._clean(hop.samples, self._hop)
+        else:
+            self._hop[:] = 0
+            if len(kept):
+                some = np.empty((*self._live.shape, len(kept)), np.complex64)
+                self._hop[:, :, kept] = self._clean(hop.samples[kept], some)
         self.ring.append(self._hop, self.tiles)
+        self.losses.mend(self.ring, self.tiles)
         self.run_hops += 1
         self.run_hops *= self._live
-        self.spectrum.advance(self.ring, self.run_hops)
-        if not self.references.alone and self._gain.stepped(
+        self.spectrum.advance(self.ring, self.run_hops, learn=not self.losses.thin)
+        if not (self.references.alone or self.losses.thin) and self._gain.stepped(
             self.spectrum, self.usable(WINDOW_HOPS)
         ):
             self._start_learning()
+
+    def _clean(self, raw: np.ndarray, out: np.ndarray) -> np.ndarray:
+        """raw [pulse, pol, cell] -> out [cell, pol, pulse], repaired and corrected."""
+        if self._dead_hops % RESCALE_HOPS == RESCALE_HOPS - 1 and self._repair.fit_scale(raw):
+            self._start_learning()
+        self._repair.apply(raw, out, self._live)
+        self._dead_hops = 0 if self._live.any() else self._dead_hops + 1
+        self._correction.apply(out, self._live, self.spectrum.noise_power, self.tiles)
+        self.coherence.note(out, self._live)
+        return out
 
     def follow(self, blocks: Iterable[Block]) -> Iterator[None]:
         """Advance through a whole stream, and turn once after each hop."""
@@ -74,6 +89,4 @@ class FrontEnd:
     def _start_learning(self) -> None:
         self._gain = GainWatch()
         self.spectrum = DopplerSpectrum(self.layout, self.references, self.tiles)
-        self._correction = Correction(
-            self.layout.cells, len(self.layout.pols), self.layout.hop_pulses, self.references
-        )
+        self._correction = Correction(self.layout.cells, len(self.layout.pols), self.references)

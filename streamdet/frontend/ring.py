@@ -28,6 +28,11 @@ class Ring:
         tiles.each_strip(copy)
         self._head = (self._head + self._hop) % self._capacity
 
+    def put(self, cells: slice, places: np.ndarray, samples: np.ndarray) -> None:
+        """Replace what is at some places of the store by samples [cell, pol, place]."""
+        for start in (0, self._capacity):
+            self._store[cells, :, start + places % self._capacity] = samples
+
     def span(self, pulses: int) -> tuple[np.ndarray, int]:
         """The contiguous store, and where in it the latest pulses start.
 

@@ -62,30 +62,35 @@ class DopplerSpectrum:
         self.noise_power = np.full(channels, np.inf)
         self.peak_level = np.zeros(layout.cells, np.float32)  # of the clutter, without its lines
         self._moments = np.zeros((*channels, 2 * self.bins), np.float32)
-        self.reference = np.zeros_like(self._moments)  # `clutter`, then `spread`
+        self.reference = np.zeros(self._moments.shape, np.float32)  # `clutter`, then `spread`
         self.clutter, self.spread = np.split(self.reference, 2, axis=2)
-        self._broad = np.zeros_like(self.log_power)  # `clutter` without its narrow lines
+        self._broad = np.zeros(
+            self.log_power.shape, np.float32
+        )  # `clutter` without its narrow lines
         self._known = np.zeros(channels, bool)  # the channels whose `clutter` means something
         self._alone = np.zeros(channels, bool)  # those that must be their own reference
         self._line = np.zeros((layout.cells, self.bins), np.float32)
         self.sidelobes = Sidelobes(layout, references, self.bins)
-        self.excess = np.zeros_like(self.log_power)  # over `clutter`, with no sidelobes in it
+        self.excess = np.zeros(
+            self.log_power.shape, np.float32
+        )  # over `clutter`, with no sidelobes in it
         self._leakage = leakage(taper, self.window_pulses, self.bins)
         self._hops = 0
 
-    def advance(self, ring: Ring, run_hops: np.ndarray) -> None:
+    def advance(self, ring: Ring, run_hops: np.ndarray, learn: bool = True) -> None:
         """Take in the hop that was just added to the ring."""
         samples, start = ring.span(self.window_pulses)
         whole = run_hops >= WINDOW_HOPS
-        self.learned_hops += whole
-        settled, hops, sidelobes = whole & self._known, self.learned_hops * whole, self.sidelobes
+        taught = whole & learn
+        self.learned_hops += taught
+        settled, hops, sidelobes = whole & self._known, self.learned_hops * taught, self.sidelobes
         everywhere = self._hops <= MEMORY_HOPS or self._hops % SETTLED_STRIDE == 0
 
         def transform(cells: slice) -> None:
             self._periodograms(samples[cells], start, self.log_power[cells])
             sidelobes.note_peaks(self.log_power, cells)
 
-        def learn(cells: slice) -> None:
+        def take(cells: slice) -> None:
             sidelobes.find(
                 self.log_power, (self.reference, self._broad), settled, cells, everywhere
             )
@@ -98,7 +103,7 @@ class DopplerSpectrum:
             )
 
         self._tiles.each_strip(transform)
-        self._tiles.each_strip(learn)
+        self._tiles.each_strip(take)
         self._hops += 1
         if self._hops % (REFRESH_HOPS * (SETTLED_STRIDE if self._hops > MEMORY_HOPS else 1)) == 0:
             self._refresh()

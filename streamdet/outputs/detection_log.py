@@ -4,6 +4,9 @@ import os
 from pathlib import Path
 
 import msgspec
+import structlog
+
+log = structlog.get_logger()
 
 OLD_FILES = 4
 
@@ -15,14 +18,20 @@ class DetectionLog:
     """
 
     def __init__(self, path: Path, total_bytes: int) -> None:
-        self._path = path
+        self.dropped, self._path = 0, path
         self._file_bytes = total_bytes // (OLD_FILES + 1)
         path.parent.mkdir(parents=True, exist_ok=True)
         self._file = path.open("ab", buffering=0)
 
     def send(self, message: object) -> None:
-        """Appends a line, or raises OSError and leaves the file as it was."""
-        line = msgspec.json.encode(message) + b"\n"
+        """Appends a line, or counts it as `dropped` and leaves the file as it was."""
+        try:
+            self._append(msgspec.json.encode(message) + b"\n")
+        except OSError as error:
+            self.dropped += 1
+            log.error("cannot write the detection log", cause=str(error))
+
+    def _append(self, line: bytes) -> None:
         size = os.fstat(self._file.fileno()).st_size
         if size and size + len(line) > self._file_bytes:
             self._rotate()

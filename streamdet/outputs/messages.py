@@ -15,8 +15,9 @@ if TYPE_CHECKING:
     from streamdet.detection.offline import Step
 
 
-def step_messages(step: "Step", layout: Layout, doppler_sign: int = 1) -> list[Sighting]:
+def step_messages(step: "Step", doppler_sign: int = 1) -> list[Sighting]:
     """The detections and the track reports, in order of time."""
+    layout = step.layout
     hits = detection_messages(step.decisions, layout, step.clock, doppler_sign=doppler_sign)
     reports = [track_message(t, layout, step.clock, doppler_sign=doppler_sign) for t in step.tracks]
     return sorted([*hits, *reports], key=lambda message: message.end_pulse)

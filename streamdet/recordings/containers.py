@@ -1,8 +1,11 @@
 """The named arrays in MATLAB, HDF5 and NumPy files, read on demand where the format allows."""
 
 import math
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +13,7 @@ import numpy as np
 
 Index = tuple[slice, ...]
 _LONGEST_TEXT = 1024
+_OWN = ("MATLAB_", "OCTAVE_")  # attributes that are no settings
 _MOST_HELD_VALUES = 1 << 25
 
 
@@ -49,43 +53,81 @@ def read_npz(path: Path) -> dict[str, Stored]:
 
 
 def read_matlab5(path: Path) -> dict[str, Stored]:
-    """A struct's fields are named `struct.field`."""
+    """Also version 4. Members are named as in MATLAB: `struct.field`, `cell{1}`, `array(1)`."""
     from scipy.io import loadmat
 
-    def flattened(fields: dict[str, Any], prefix: str) -> Iterator[tuple[str, Stored]]:
-        for name, value in fields.items():
-            if isinstance(value, dict):
-                yield from flattened(value, f"{prefix}{name}.")
-            elif isinstance(value, np.ndarray | np.number | int | float | str):
-                yield prefix + name, Stored.of(value)
+    def flattened(name: str, value: Any) -> Iterator[tuple[str, Stored]]:
+        if isinstance(value, dict):
+            for field, member in value.items():
+                yield from flattened(f"{name}.{field}", member)
+        elif isinstance(value, list):
+            for number, member in enumerate(value, 1):
+                yield from flattened(f"{name}({number})", member)
+        elif isinstance(value, np.ndarray) and value.dtype == object:
+            for number, member in enumerate(value.ravel("F"), 1):
+                yield from flattened(f"{name}{{{number}}}", member)
+        elif isinstance(value, np.ndarray | np.number | int | float | str):
+            yield name, Stored.of(value)
 
     with path.open("rb") as file:
         variables = loadmat(file, simplify_cells=True)
-    return dict(flattened({k: v for k, v in variables.items() if not k.startswith("__")}, ""))
+    named = (flattened(name, value) for name, value in variables.items() if name[:2] != "__")
+    return dict(chain(*named))
 
 
 def read_hdf5(path: Path) -> dict[str, Stored]:
-    """MATLAB 7.3, whose axes are put back in MATLAB's order, or any other HDF5 file."""
+    """MATLAB's or Octave's, whose axes are put back in their order, or any other HDF5 file."""
     import h5py
 
-    found = {}
-
-    def visit(name: str, item: Any) -> None:
-        if not isinstance(item, h5py.Dataset) or name.startswith("#") or item.shape is None:
-            return
-        matlab_class = item.attrs.get("MATLAB_class")
-        if matlab_class in (b"char", "char"):
-            if item.size <= _LONGEST_TEXT:
-                found[name] = Stored.of("".join(map(chr, item[()].ravel())))
-            return
-        reverse = matlab_class is not None or file.userblock_size > 0
-        kind = "c" if item.dtype.names == ("real", "imag") else item.dtype.kind
-        read = _Dataset(path, name, reverse).read
-        found[name] = Stored(item.shape[::-1] if reverse else item.shape, kind, read)
-
     with h5py.File(path) as file:
-        file.visititems(visit)
-    return {name.replace("/", "."): stored for name, stored in found.items()}
+        found = _members(path, file, "", file.userblock_size > 0, set())
+        return {name.removeprefix("."): stored for name, stored in found}
+
+
+def _members(
+    path: Path, item: Any, name: str, reverse: bool, seen: set[Any]
+) -> Iterator[tuple[str, Stored]]:
+    import h5py
+
+    if item is None or item.id in seen:
+        return
+    seen.add(item.id)
+    walk = partial(_members, path, seen=seen)
+    for key in item.attrs:
+        stored = item.attrs.get_id(key)
+        if stored.dtype.kind in "iuf" and stored.shape in ((), (1,)) and not key.startswith(_OWN):
+            yield f"{name}.{key}", Stored.of(item.attrs[key])
+    reverse |= "MATLAB_class" in item.attrs
+    if "OCTAVE_NEW_FORMAT" in item.attrs and "value" in item:
+        if "type" in item and b"string" in item["type"][()]:
+            yield name, _text(item["value"])
+        else:
+            yield from walk(item["value"], name, True)
+    elif isinstance(item, h5py.Group):
+        for key in (key for key in item if not key.startswith("#")):
+            cell = reverse and re.fullmatch(r"_(\d+)", key)  # Octave counts a cell's members from 0
+            member = f"{name}{{{int(cell[1]) + 1}}}" if cell else f"{name}.{key}"
+            yield from walk(item.get(key), member, reverse)
+    elif not isinstance(item, h5py.Dataset) or item.shape is None:
+        return
+    elif h5py.check_ref_dtype(item.dtype):
+        struct, _, field = name.rpartition(".")
+        for number, link in enumerate(np.ravel(item[()]), 1):
+            is_cell = "MATLAB_class" in item.attrs
+            member = f"{name}{{{number}}}" if is_cell else f"{struct}({number}).{field}"
+            yield from walk(item.file[link] if link else None, member, reverse)
+    elif item.attrs.get("MATLAB_class") in (b"char", "char"):
+        yield name, _text(item)
+    elif h5py.check_string_dtype(item.dtype) and item.size <= _LONGEST_TEXT:
+        yield name, Stored.of(np.array(item.asstr(errors="replace")[()], str))
+    else:
+        kind = "c" if item.dtype.names == ("real", "imag") else item.dtype.kind
+        read = _Dataset(path, item.name, reverse).read
+        yield name, Stored(item.shape[::-1] if reverse else item.shape, kind, read)
+
+
+def _text(codes: Any) -> Stored:
+    return Stored.of("".join(map(chr, codes[()].ravel())) if codes.size <= _LONGEST_TEXT else "")
 
 
 class _Dataset:

@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from streamdet import leftovers
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A hidden path beside `path`, with the same suffix, that takes its place on success."""
-    draft = path.with_name(f".{os.getpid()}.{path.name}")
+    draft = leftovers.note(path.with_name(f".{os.getpid()}.{path.name}"))
     try:
         yield draft
         draft.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        leftovers.remove(draft)

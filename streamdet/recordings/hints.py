@@ -23,12 +23,23 @@ class Hints:
     spacing: float | None = None  # metres
     carrier: float | None = None  # Hz
     first_range: float | None = None  # metres
+    azimuth: float | None = None  # degrees, like the next three
+    beamwidth: float | None = None
+    latitude: float | None = None
+    longitude: float | None = None
     variable: str | None = None  # which array of a MATLAB or .npz file, or member of a zip
     axes: str | None = None  # the array's axes in order, such as "cell,pulse"
     channels: tuple[str, ...] | None = None  # the polarizations along the array's pol axis
     like_adc: int | None = None  # IPIX: the ADC index of the like receiver's I, 0 or 2
+    frame_rate: float | None = None  # Hz, of an array's frames
+    sample_type: str | None = None  # of a file of bare samples, like the next
+    cells: int | None = None
 
     def __post_init__(self) -> None:
+        if (self.latitude is None) != (self.longitude is None):
+            raise StreamdetError("give both --latitude and --longitude, or neither")
+        if self.azimuth is not None and not 0 <= self.azimuth <= 360:
+            raise StreamdetError(f"--azimuth must be from 0 to 360, not {self.azimuth:g}")
         if self.channels is not None:
             object.__setattr__(self, "channels", pol_names(self.channels))
 
@@ -40,6 +51,9 @@ class Hints:
             ("spacing_m", "--spacing", self.spacing),
             ("carrier_hz", "--carrier", self.carrier),
             ("first_range_m", "--first-range", self.first_range),
+            ("beamwidth_deg", "--beamwidth", self.beamwidth),
+            ("latitude_deg", "--latitude", self.latitude),
+            ("longitude_deg", "--longitude", self.longitude),
         ):
             if hint is not None and abs(fields.setdefault(name, hint) - hint) > 1e-4 * abs(hint):
                 log.warning(f"{option} is ignored: the file states its own", **{name: fields[name]})

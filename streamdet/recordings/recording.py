@@ -24,6 +24,7 @@ class Recording:
     dwell: Dwell | None = None
     truth: Truth | None = None  # None: nobody knows whether it holds a target
     format: str = "array"
+    retuned: bool = False  # the carrier changes on the way: each block's layout has its own
 
     @classmethod
     def of(
@@ -91,8 +92,8 @@ def sliced(
 def _resized(blocks: Iterator[Block], pulses: int) -> Iterator[Block]:
     held: list[Block] = []
     for block in blocks:
-        if held and not _continues(held[-1], block):
-            yield _joined(held)
+        if held and not block.follows(held[-1]):
+            yield Block.joined(held)
             held = []
         start = 0
         while start < len(block.samples):
@@ -100,24 +101,8 @@ def _resized(blocks: Iterator[Block], pulses: int) -> Iterator[Block]:
             stop = first_pulse + pulses - block.first_pulse
             held.append(block.part(start, stop))
             if stop <= len(block.samples):
-                yield _joined(held)
+                yield Block.joined(held)
                 held = []
             start = stop
     if held:
-        yield _joined(held)
-
-
-def _continues(earlier: Block, later: Block) -> bool:
-    same_kind = (earlier.azimuth_deg is None) == (later.azimuth_deg is None)
-    return same_kind and earlier.end_pulse == later.first_pulse
-
-
-def _joined(parts: list[Block]) -> Block:
-    if len(parts) == 1:
-        return parts[0]
-    azimuths = [part.azimuth_deg for part in parts if part.azimuth_deg is not None]
-    return replace(
-        parts[0],
-        samples=np.concatenate([part.samples for part in parts]),
-        azimuth_deg=np.concatenate(azimuths) if azimuths else None,
-    )
+        yield Block.joined(held)

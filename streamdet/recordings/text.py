@@ -1,5 +1,6 @@
 """One cell as text: a pulse a line, with I and Q in two columns."""
 
+import csv
 import re
 from itertools import islice
 from pathlib import Path
@@ -28,10 +29,11 @@ def read_text(path: Path) -> dict[str, Stored]:
             f"text is limited to {MAX_BYTES // 10**6} MB: save it as .npy or SigMF"
         )
     # Only titles can hold other characters, and they are not kept.
-    raw = path.read_text("utf-8-sig", errors="replace").translate(_PLAIN).split("\n")
+    lines = _named_columns(path.read_text("utf-8-sig", errors="replace").split("\n"))
+    raw = "\n".join(lines).translate(_PLAIN).split("\n")
     comma = "." if any(map(_DECIMAL_COMMA.match, _sample_of(raw))) else " "
-    lines = _COMMENT.sub("", "\n".join(raw)).replace(",", comma)
-    rows = re.sub(r"[;|]", " ", lines).split("\n")
+    text = _COMMENT.sub("", "\n".join(raw)).replace(",", comma)
+    rows = re.sub(r"[;|]", " ", text).split("\n")
 
     first = next((n for n, row in enumerate(rows[:_MAX_TITLE_LINES]) if _is_data(row)), None)
     if first is None:
@@ -45,6 +47,34 @@ def read_text(path: Path) -> dict[str, Stored]:
         log.warning(f"line {first} is taken as a title, not a pulse", line=raw[first - 1][:60])
     i, q = _columns(heading, table)
     return {"I and Q": Stored.of(table[:, i] + 1j * table[:, q])}
+
+
+def _named_columns(lines: list[str]) -> list[str]:
+    """Where a heading names I and Q among other columns, which may hold words: those two alone."""
+    for at, heading in enumerate(lines[:_MAX_TITLE_LINES]):
+        mark = next((mark for mark in ";\t|," if mark in heading), " ")
+        rows = csv.reader(islice(lines, at, None), delimiter=mark, skipinitialspace=True)
+        names = list(map(_name_of, next(rows)))
+        i, q = _i_and_q(names)
+        if len(names) > 2 and len(i) == len(q) == 1:
+            table = list(rows)
+            if sum(len(row) == len(names) for row in table) > len(table) / 2:
+                return [*[""] * at, "I;Q", *(_picked(row, i[0], q[0]) for row in table)]
+    return lines
+
+
+def _picked(row: list[str], i: int, q: int) -> str:
+    if len(row) <= max(i, q) or _COMMENT.match(row[0]):
+        return " ".join(row)
+    return f"{row[i]};{row[q]}"
+
+
+def _name_of(field: str) -> set[str]:
+    return set(re.findall(r"[a-z]+", field.lower())[:1])
+
+
+def _i_and_q(names: list[set[str]]) -> list[list[int]]:
+    return [[n for n, name in enumerate(names) if name & known] for known in (_I_NAMES, _Q_NAMES)]
 
 
 def _sample_of(lines: list[str]) -> list[str]:
@@ -78,10 +108,10 @@ def _columns(heading: str, table: np.ndarray) -> tuple[int, int]:
     fields = re.split(
         r"[,;|\t]" if re.search(r"[,;|\t]", heading) else r"\s+", heading.strip("#% ")
     )
-    names = [set(re.findall(r"[a-z]+", field.lower())[:1]) for field in fields]
+    names = list(map(_name_of, fields))
     while len(names) > count and not (names[0] and names[-1]):
         names.pop(0 if names[-1] else -1)
-    i, q = ([n for n, name in enumerate(names) if name & known] for known in (_I_NAMES, _Q_NAMES))
+    i, q = _i_and_q(names)
     if len(names) == count and len(i) == len(q) == 1:
         return i[0], q[0]
     counts_up = len(table) > 2 and bool((np.diff(table[:, 0]) > 0).all())

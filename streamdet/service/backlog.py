@@ -5,14 +5,16 @@ from dataclasses import replace
 
 import structlog
 
-from streamdet.transport.feed import Arrival
+from streamdet.pulses import Block
+from streamdet.transport.arrival import Arrival
 from streamdet.transport.messages import Counters
 
 log = structlog.get_logger()
 
 MAX_BYTES = 128 << 20
 _BLOCK_OVERHEAD_BYTES = 1000  # the Python objects, which outweigh a tiny block's samples
-_MOST_HOPS = 4  # in one turn of the daemon's loop
+_TINY_BYTES = 1 << 16
+_MOST_HOPS, _MOST_SAMPLES = 4, 1 << 20  # in one turn of the daemon's loop; a hop at least
 
 
 class Backlog:
@@ -35,7 +37,7 @@ class Backlog:
         return now_s - self._queue[0].received_s if self._queue else 0.0
 
     def add(self, arrival: Arrival, max_lag_s: float) -> None:
-        """Queues a block, in place of all the others if they are too old or too many."""
+        """Queues a block, in place of all the others if they are too old or too large."""
         lag_s = self.lag_s(arrival.received_s)
         if lag_s > max_lag_s or self._bytes > MAX_BYTES:
             log.warning(
@@ -46,7 +48,8 @@ class Backlog:
             self.pulses = self._bytes = 0
             self.skipped_s = arrival.received_s
         block = arrival.block
-        most_pulses = _MOST_HOPS * block.layout.hop_pulses
+        hop = block.layout.hop_pulses
+        most_pulses = hop * max(min(_MOST_HOPS, _MOST_SAMPLES // (hop * block.samples[0].size)), 1)
         if len(block.samples) <= most_pulses:
             self._append(arrival)
         else:
@@ -54,10 +57,22 @@ class Backlog:
                 self._append(replace(arrival, block=piece))
 
     def take(self) -> Arrival:
-        """The oldest block."""
-        arrival = self._queue.popleft()
-        self._count(arrival, -1)
-        return arrival
+        """The oldest block. Tiny ones that wait are joined, as each costs a turn of the loop."""
+        taken, queue = [self._queue.popleft()], self._queue
+        first = taken[0].block
+        while (
+            queue
+            and queue[0].block.samples.nbytes < _TINY_BYTES
+            and queue[0].block.end_pulse - first.first_pulse <= first.layout.hop_pulses
+            and queue[0].epoch == taken[0].epoch
+            and queue[0].block.follows(taken[-1].block)
+        ):
+            taken.append(queue.popleft())
+        for arrival in taken:
+            self._count(arrival, -1)
+        if len(taken) == 1:
+            return taken[0]
+        return replace(taken[0], block=Block.joined([arrival.block for arrival in taken]))
 
     def _append(self, arrival: Arrival) -> None:
         self._queue.append(arrival)

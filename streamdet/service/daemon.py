@@ -4,40 +4,35 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import chain
 from typing import Self
 
-import numpy as np
 import structlog
 
-from streamdet.errors import StreamdetError
 from streamdet.outputs.messages import detection_messages, track_message
 from streamdet.pulses import Clock
 from streamdet.service.backlog import Backlog
 from streamdet.service.engine import Engine, EngineState, Outcome
+from streamdet.service.health import Verdict
 from streamdet.service.meter import Meter
 from streamdet.service.notify import Notifier
 from streamdet.service.outlets import Outlets
 from streamdet.service.process import Requests
 from streamdet.service.reload import Loader
 from streamdet.service.settings import Settings, spelled
+from streamdet.service.shedding import Shedder
+from streamdet.service.watch import Watch
 from streamdet.states import State
 from streamdet.tracking.track import Track
-from streamdet.transport.feed import Arrival, Feed
-from streamdet.transport.messages import Counters, Detection, Status
+from streamdet.transport.arrival import Arrival
+from streamdet.transport.feed import Feed
+from streamdet.transport.messages import BlindRange, Counters, Detection, Status
 
 log = structlog.get_logger()
 
 STATUS_EVERY_S = 1.0
 OVERLOAD_SHOWN_S = 3.0  # so that one skip is seen by whoever reads the status
 _IDLE_WAIT_S, _LOADING_WAIT_S = 0.25, 0.02
-_BEARING_LOST = " The feed has stopped giving a bearing, so tracks have no bearing or position."
-_ALARMS = (
-    State.STALE_FEED,
-    State.BAD_FEED,
-    State.OVERLOADED,
-    State.NO_LIVE_CHANNEL,
-    State.BLIND_RANGES,
-)
 
 
 class Daemon:
@@ -55,15 +50,14 @@ class Daemon:
         self._loader = Loader(engine, read_settings or (lambda: settings))
         self._meter, self._notifier = Meter(), Notifier()
         self._ready = False
-        self._said = State.STARTING
+        self._said = State.STARTING.sentence
         self._status_due_s = 0.0
+        self._watch, self._shedder = Watch(engine), Shedder()
         self._latest: Arrival | None = None  # the last block to leave the backlog
-        self._epoch: int | None = None  # of the stream that the engine was started on
-        self._refusal: str | None = None  # why the engine would not take that stream
+        self._block_s = 0.0
         self._clock = Clock()
-        self._had_bearing = self._has_bearing = False  # in this stream, and in its latest block
         with ExitStack() as stack:
-            self.outlets = Outlets(settings, self._counters, stack)
+            self.outlets = Outlets(settings, stack)
             self._feed = Feed(settings.feed_source(), self._counters)
             stack.callback(self._feed.close)
             stack.callback(engine.close)
@@ -83,7 +77,7 @@ class Daemon:
                 self._notifier.reloading()
                 self._loader.begin_again(self.settings)
             if time.monotonic() >= self._status_due_s:
-                self._feed.maintain()
+                self._feed.maintain(self.settings.stale_after)
                 self._report()
             self._notifier.alive()
         self._notifier.send("STOPPING=1")
@@ -94,34 +88,33 @@ class Daemon:
     def _receive(self) -> None:
         wait_s = _LOADING_WAIT_S if self._loader.busy else _IDLE_WAIT_S
         wait_s = 0 if self._backlog else min(wait_s, max(self._status_due_s - time.monotonic(), 0))
+        waited_s, shedder, backlog = self._feed.waited_s, self._shedder, self._backlog
         for arrival in self._feed.receive(wait_s):
-            self._backlog.add(arrival, self.settings.max_lag)
+            block, skipped_s = arrival.block, backlog.skipped_s
+            self._block_s = arrival.seconds
+            if (watched := shedder.narrowed(block)) is not block:
+                arrival = replace(arrival, block=watched, whole=block.layout)
+            backlog.add(arrival, self.settings.max_lag)
+            shedder.note(arrived_s=arrival.seconds)
+            if backlog.skipped_s != skipped_s:
+                shedder.skipped(block.layout, time.monotonic())
+        shedder.note(idle_s=self._feed.waited_s - waited_s if wait_s else 0)
 
     def _process(self, arrival: Arrival) -> None:
-        if arrival.epoch != self._epoch:
-            self._start_stream(arrival)
-        self._latest, block = arrival, arrival.block
-        self._has_bearing = block.azimuth_deg is not None and bool(
-            np.isfinite(block.azimuth_deg).any()
-        )
-        self._had_bearing |= self._has_bearing
-        if self._refusal is not None:
-            self._counters.pulses_refused += len(block.samples)
+        block, counters = arrival.block, self._counters
+        if self._watch.is_new(arrival):
+            self._end_tracks()
+            self._watch.start(arrival, self._feed.changed)
+        self._latest = arrival
+        if self._watch.refusal is not None:
+            counters.pulses_refused += len(block.samples)
             return
-        outcome = self._engine.push(block)
-        self._counters.pulses_processed += len(block.samples)
-        self._counters.candidates_dropped += outcome.candidates_dropped
+        outcome = self._watch.push(arrival, self.settings)
+        counters.pulses_processed += len(block.samples)
+        counters.candidates_dropped += outcome.candidates_dropped
+        self._shedder.note(served_s=arrival.seconds)
         self._clock = block.clock
         self._publish(arrival, outcome)
-
-    def _start_stream(self, arrival: Arrival) -> None:
-        self._end_tracks()
-        self._epoch, self._refusal, self._had_bearing = arrival.epoch, None, False
-        try:
-            self._engine.start(arrival.block.layout)
-        except (StreamdetError, MemoryError) as error:
-            self._refusal = str(error)
-            log.error("cannot process this stream", stream=arrival.stream, cause=self._refusal)
 
     def _publish(self, arrival: Arrival, outcome: Outcome) -> None:
         began_s, decisions = time.monotonic(), outcome.decisions
@@ -175,8 +168,9 @@ class Daemon:
             return
         self._counters.reloads += 1
         log.info("reloaded", changed=sorted(map(spelled, self.settings.changed(old))))
-        if self._refusal is not None:
-            self._epoch = None  # the new settings may suit the stream
+        self._watch.retry()
+        if self.settings.changed(old) & {"model", "observation", "pol", "threads"}:
+            self._shedder.forget()
 
     def _report(self) -> None:
         now_s, latest, settings = time.monotonic(), self._latest, self.settings
@@ -184,47 +178,51 @@ class Daemon:
         self._status_due_s = due_s if due_s > now_s else now_s + STATUS_EVERY_S
         waiting = EngineState(settings.model, settings.observation, settings.pfa, State.STARTING)
         engine = self._engine.state() if self._ready else waiting
-        state, cause = self._state(engine, now_s)
-        detail = state.sentence + ("" if cause is None else f" Cause: {cause}.")
-        if state.fed and self._had_bearing and not self._has_bearing:
-            detail += _BEARING_LOST
-        self._announce(state, detail)
+        blind, remarks = {}, []
+        layout = None if latest is None else latest.whole or latest.block.layout
+        if layout is not None:
+            self._shedder.review(layout, now_s)
+            blind = self._watch.blind(engine, layout, settings)
+            remarks = self._watch.remarks(layout, settings)
+        verdict = self._verdict(engine, blind, now_s)
+        self._announce(verdict, verdict.detail(remarks))
+        self._counters.output_errors = self.outlets.errors
+        found = {"state": verdict.state, "blind_ranges": tuple(chain(*blind.values()))}
         status = Status(
-            **{**vars(engine), **self._meter.read(), "state": state},
-            detail=detail,
+            **{**vars(engine), **self._meter.read(), **found},
+            detail=verdict.detail(remarks),
+            healthy=verdict.healthy,
             false_tracks_per_hour=settings.false_tracks_per_hour,
             stream=None if latest is None else latest.stream,
-            layout=None if latest is None else latest.block.layout,
+            layout=layout,
             end_pulse=None if latest is None else latest.block.end_pulse,
             feed_age_s=None if latest is None else round(now_s - latest.received_s, 3),
             lag_s=round(self._backlog.lag_s(now_s), 3),
-            pulses_queued=self._backlog.pulses,
+            pulses_queued=self._backlog.pulses + self._feed.pulses_held,
             counters=replace(self._counters),  # the page's thread reads it later
         )
         self.outlets.send([status])
 
-    def _state(self, engine: EngineState, now_s: float) -> tuple[State, str | None]:
-        """The state, and its cause where there is more to say."""
+    def _verdict(
+        self, engine: EngineState, blind: dict[str, list[BlindRange]], now_s: float
+    ) -> Verdict:
         if not self._ready:
-            return State.STARTING, None
+            return Verdict(State.STARTING)
         if not self._backlog and (trouble := self._feed.trouble(self.settings.stale_after)):
-            return trouble
-        if self._refusal is not None:
-            return State.BAD_FEED, self._refusal
-        skipped_s = self._backlog.skipped_s
-        if skipped_s is not None and now_s - skipped_s < OVERLOAD_SHOWN_S:
-            return State.OVERLOADED, None
-        blind = ", ".join(map(str, engine.blind_ranges))
-        return engine.state, f"nothing decides {blind}" if blind else None
-
-    def _announce(self, state: State, detail: str) -> None:
-        if state == self._said:
-            return
-        self._said = state
-        (log.warning if state in _ALARMS else log.info)(state.value, detail=detail)
-        self._notifier.send(f"STATUS={detail}")
-        if state in (State.STALE_FEED, State.BAD_FEED):
+            self._watch.rest()
             self._end_tracks()  # or a display would show them for ever
+            return Verdict(*trouble)
+        skipped_s = self._backlog.skipped_s
+        overloaded = skipped_s is not None and now_s - skipped_s < OVERLOAD_SHOWN_S
+        return self._watch.verdict(engine, blind, overloaded, self._block_s)
+
+    def _announce(self, verdict: Verdict, detail: str) -> None:
+        if detail == self._said:
+            return
+        self._said = detail
+        expected = verdict.healthy or verdict.state in (State.STARTING, State.NO_FEED)
+        (log.info if expected else log.warning)(verdict.state.value, detail=detail)
+        self._notifier.send(f"STATUS={detail}")
 
     def __enter__(self) -> Self:
         return self

@@ -22,6 +22,7 @@ class Outcome:
     stage_s: dict[str, float]  # of the latest hop
     detector: Spectra
     candidates_dropped: int
+    state: State
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import structlog
 
-from streamdet.detection.decisions import Decisions
 from streamdet.logs import silenced
 from streamdet.pulses import Block, Layout
 from streamdet.scorers.bundle import Bundle, load_bundle
 from streamdet.service.engine import EngineState, Outcome
 from streamdet.service.settings import Settings
-from streamdet.states import State
 from streamdet.tracking.track import Track
 
 if TYPE_CHECKING:
@@ -58,9 +56,8 @@ class LocalEngine:
         self._settings, self._bundle = settings, bundle
 
     def start(self, layout: Layout) -> None:
-        self._detector = self._successor = self._tracker = (
-            None  # freed before the next one is allocated
-        )
+        # They are freed before the next are allocated.
+        self._detector = self._successor = self._tracker = None
         self._detector = _detector(layout, self._bundle, self._settings)
         self._start_tracker(self._detector)
 
@@ -74,24 +71,15 @@ class LocalEngine:
         tracks = tracker.update(decisions, turned=detector.turns > turns)
         tracks += tracker.wait_until(block.end_pulse)
         stage_s = {**detector.stage_s, "track": perf_counter() - began_s}
-        if self._successor is not None and self._warm_up(self._successor, block, decisions):
+        if self._successor is not None and _warm_up(self._successor, detector, block):
             tracks += self._hand_over(detector, self._successor)
-        return Outcome(decisions, tracks, stage_s, detector, dropped)
+        return Outcome(decisions, tracks, stage_s, detector, dropped, detector.state)
 
     def _start_tracker(self, detector: "Detector") -> None:
         from streamdet.tracking.tracker import Tracker
 
         options = self._settings.zone, self._settings.false_tracks_per_hour
         self._tracker = Tracker(detector.layout, detector.observation_s, *options, self._track_ids)
-
-    def _warm_up(self, successor: "Detector", block: Block, decisions: Decisions) -> bool:
-        """Whether the successor is ready to take over."""
-        if successor.end_pulse == 0 and len(decisions):
-            # It joins where a hop ends, so that both decide at the same pulses.
-            block = block.part(int(decisions.end_pulse[-1]) - block.first_pulse)
-        elif successor.end_pulse == 0 and self.state().state == State.DETECTING:
-            return False
-        return len(successor.push(block)) > 0 or self.state().state != State.DETECTING
 
     def _hand_over(self, old: "Detector", new: "Detector") -> list[Track]:
         ended = []
@@ -121,6 +109,16 @@ class LocalEngine:
         self._detector = self._successor = None
 
 
+def _warm_up(successor: "Detector", old: "Detector", block: Block) -> bool:
+    """Whether the successor is ready to take over. The old detector has just had this block."""
+    if successor.end_pulse == 0:
+        # It joins where a hop begins, so that both decide at the same pulses.
+        block = block.part((old.hop_pulse - block.first_pulse) % block.layout.hop_pulses)
+        if not len(block.samples):
+            return False
+    return len(successor.push(block)) > 0 or not old.learned
+
+
 def rehearse(bundle: Bundle, settings: Settings) -> None:
     """Runs a ship through small detectors, so that every kernel is compiled and the graphs load."""
     pols = settings.pol or ("HH", "VV")
@@ -137,6 +135,7 @@ def _decide_a_while(detector: "Detector") -> None:
     ship = np.outer(1j ** np.arange(layout.hop_pulses), sidelobes).astype(np.complex64)[:, None]
     decided = 0
     for _ in range(_REHEARSAL_HOPS):
+        detector.skip(decided % 2)
         noise = rng.standard_normal(shape, np.float32).view(np.complex64)
         if (decided := decided + len(detector.push(ship + noise))) >= _REHEARSAL_DECISIONS:
             return
@@ -148,5 +147,5 @@ def _detector(
     from streamdet.detection.detector import Detector  # Numba loads slowly, so not on the loop
 
     options = settings.detector_options()
-    options["model"] = bundle
+    options["model"], options["zones"] = bundle, ()
     return Detector(layout, **options, tracking=tracking)

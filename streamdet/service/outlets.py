@@ -10,8 +10,9 @@ from streamdet.outputs.detection_log import DetectionLog
 from streamdet.outputs.publisher import Publisher
 from streamdet.service.engine import Outcome
 from streamdet.service.settings import Settings
+from streamdet.spool import Spool
 from streamdet.transport.access import read_token, require_protection
-from streamdet.transport.messages import Counters, Message, Sighting, TrackReport
+from streamdet.transport.messages import Message, Sighting, Status, TrackReport
 
 if TYPE_CHECKING:
     from streamdet.outputs.plotters import Plotter
@@ -20,11 +21,34 @@ if TYPE_CHECKING:
 log = structlog.get_logger()
 
 
+MOST_WAITING = 50_000  # messages, of under a kilobyte each
+CLOSING_S = 0.3
+
+
+class _Slow:
+    """An outlet that may block or take its time, on a thread of its own."""
+
+    def __init__(self, outlet: "DetectionLog | Plotter") -> None:
+        self._outlet = outlet
+        self._spool: Spool[Message] = Spool(outlet.send, MOST_WAITING)
+
+    @property
+    def lost(self) -> int:
+        return self._spool.dropped + self._outlet.dropped
+
+    def send(self, message: Message) -> None:
+        if not self._spool.put(message):
+            log.error("an output has stalled, and loses messages", to=type(self._outlet).__name__)
+
+    def close(self) -> None:
+        if self._spool.close(CLOSING_S):
+            self._outlet.close()
+
+
 class Outlets:
     """No outlet can hold up or stop detection. `stack` closes them."""
 
-    def __init__(self, settings: Settings, counters: Counters, stack: ExitStack) -> None:
-        self._counters = counters
+    def __init__(self, settings: Settings, stack: ExitStack) -> None:
         self._monitor = _monitor(settings)
         if self._monitor is not None:
             stack.callback(self._monitor.close)
@@ -33,13 +57,12 @@ class Outlets:
             settings.publish, key, settings.allowed_keys, settings.allow_insecure
         )
         stack.callback(self._publisher.close)
-        self._log = None
+        self._logs, self._plotters = [], list(map(_Slow, _plotters(settings)))
         if settings.detection_log is not None:
-            self._log = DetectionLog(settings.detection_log, int(settings.detection_log_mb * 1e6))
-            stack.callback(self._log.close)
-        self._plotters = _plotters(settings)
-        for plotter in self._plotters:
-            stack.callback(plotter.close)
+            size = int(settings.detection_log_mb * 1e6)
+            self._logs.append(_Slow(DetectionLog(settings.detection_log, size)))
+        for outlet in (*self._logs, *self._plotters):
+            stack.callback(outlet.close)
         self.endpoint = self._publisher.endpoint
         self.page_url = None if self._monitor is None else self._monitor.url
 
@@ -50,28 +73,20 @@ class Outlets:
         for message in messages:
             if self._monitor is not None:
                 self._monitor.message(message)
-            if isinstance(message, Sighting) and self._log is not None:
-                self._write(self._log, message)
-            if isinstance(message, TrackReport):
-                self._plot(message)
+            for outlet in self._logs if isinstance(message, Sighting) else ():
+                outlet.send(message)
+            for outlet in self._plotters if isinstance(message, TrackReport | Status) else ():
+                outlet.send(message)
+
+    @property
+    def errors(self) -> int:
+        """Messages that the detection log or a plotter could not take."""
+        return sum(outlet.lost for outlet in (*self._logs, *self._plotters))
 
     def show(self, outcome: Outcome) -> None:
         """Gives the page its next rows."""
         if self._monitor is not None:
             self._monitor.observe(outcome.decisions, outcome.detector)
-
-    def _write(self, detection_log: DetectionLog, message: Message) -> None:
-        try:
-            detection_log.send(message)
-        except OSError as error:
-            self._counters.output_errors += 1
-            log.error("cannot write the detection log", cause=str(error))
-
-    def _plot(self, track: TrackReport) -> None:
-        for plotter in self._plotters:
-            before = plotter.dropped
-            plotter.send(track)
-            self._counters.output_errors += plotter.dropped - before
 
 
 def _monitor(settings: Settings) -> "Monitor | None":
@@ -85,15 +100,14 @@ def _monitor(settings: Settings) -> "Monitor | None":
 
 
 def _plotters(settings: Settings) -> "list[Plotter]":
-    if settings.nmea is None and settings.asterix is None:
-        return []
-    from streamdet.outputs.plotters import AsterixPlotter, NmeaPlotter
-
     plotters: list[Plotter] = []
     if settings.nmea is not None:
-        plotters.append(NmeaPlotter(settings.nmea))
+        from streamdet.outputs.nmea import NmeaPlotter
+
+        plotters.append(NmeaPlotter(settings.nmea, settings.nmea_sentences == "both"))
     if settings.asterix is not None:
-        plotters.append(
-            AsterixPlotter(settings.asterix, settings.asterix_sac, settings.asterix_sic)
-        )
+        from streamdet.outputs.asterix import CATEGORIES  # a slow import
+
+        source = settings.asterix_sac, settings.asterix_sic
+        plotters.append(CATEGORIES[settings.asterix_category](settings.asterix, *source))
     return plotters

@@ -8,9 +8,11 @@ from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 from typing import NoReturn, TypeVar
 
+from streamdet import leftovers
+
 T = TypeVar("T")
 
-STOP_DEADLINE_S = 1.2
+STOP_DEADLINE_S, _LAST_LINES_S = 1.2, 0.2
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,11 @@ def supervise(work: Callable[[Requests], None], reloads: bool = False) -> NoRetu
     future = in_background(lambda: work(requests))
     while not (future.done() or requests.stop.is_set()):
         wait([future], 0.25)
-    if wait([future], STOP_DEADLINE_S).done:
+    done = wait([future], STOP_DEADLINE_S).done
+    from streamdet.logs import flush_logs
+
+    flush_logs(_LAST_LINES_S)
+    if done:
         future.result()
+    leftovers.remove_all()
     os._exit(0)  # an orderly exit can crash a thread that is still compiling

@@ -10,12 +10,15 @@ from pathlib import Path
 
 import structlog
 
-from streamdet.recordings.sigmf import SigmfWriter
+from streamdet.recordings.sigmf_writer import SigmfWriter
 from streamdet.service.settings import Settings
-from streamdet.transport.feed import Arrival, Feed
+from streamdet.transport.arrival import Arrival
+from streamdet.transport.feed import Feed
 from streamdet.transport.messages import Counters
 
 log = structlog.get_logger()
+
+_STALE_S = 2.0
 
 
 def record(
@@ -50,12 +53,13 @@ def _arrivals(feed: Feed, stop: threading.Event, seconds: float) -> Iterator[Arr
     """Until `seconds` of pulses have come, or that long has passed and the feed has stopped."""
     recorded_s, deadline_s = 0.0, math.inf
     while not stop.is_set():
-        feed.maintain()
+        feed.maintain(_STALE_S)
         for arrival in feed.receive(0.25):
             yield arrival
             deadline_s = min(deadline_s, arrival.received_s + seconds)
             recorded_s += len(arrival.block.samples) / arrival.block.layout.prf_hz
             if recorded_s >= seconds:
                 return
-        if time.monotonic() > deadline_s and feed.trouble(stale_after_s=2.0):
-            return
+        if time.monotonic() > deadline_s and feed.trouble(_STALE_S):
+            break
+    yield from feed.flush()

@@ -91,7 +91,9 @@ class Settings(BaseModel):
     publish: Endpoint = DEFAULT_PUBLISH
     http: Address | None = None
     nmea: Address | None = None
+    nmea_sentences: Literal["auto", "both"] = "auto"
     asterix: Address | None = None
+    asterix_category: Literal[10, 48] = 10
     asterix_sac: int = Field(0, ge=0, le=255)
     asterix_sic: int = Field(1, ge=0, le=255)
     detection_log: Path | None = None

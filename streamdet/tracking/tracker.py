@@ -38,17 +38,28 @@ class Tracker:
         false_tracks_per_hour: float = DEFAULT_FALSE_TRACKS,
         ids: Iterator[int] | None = None,
     ) -> None:
-        self.layout, self._observation_s = layout, observation_s
+        self._observation_s = observation_s
         self._ids = ids or count(1)
-        self._finder = PlotFinder(layout)
-        self._associator = Associator(layout, observation_s, self._finder)
-        self._initiator = Initiator(layout, observation_s, self._associator)
+        self._build(layout)
         self._spacing_m, self._hop_s = layout.working_spacing_m, layout.hop_pulses / layout.prf_hz
         self._candidates: list[Candidate] = []
         self._now_s = 0.0
         self._looked_s = -math.inf
         self._azimuth_deg = self._stare_deg = math.nan
         self.configure(zones, false_tracks_per_hour)
+
+    def _build(self, layout: Layout) -> None:
+        self.layout = layout
+        self._finder = PlotFinder(layout)
+        self._associator = Associator(layout, self._observation_s, self._finder)
+        self._initiator = Initiator(layout, self._observation_s, self._associator)
+
+    def retune(self, layout: Layout) -> list[Track]:
+        """End every track, and go on with another carrier."""
+        ended, per_hour = self.end_all(), self._initiator.confirmation.per_hour
+        self._build(layout)
+        self.configure(self._zones, per_hour)
+        return ended
 
     def configure(self, zones: Sequence[Zone], false_tracks_per_hour: float) -> None:
         self._initiator.confirmation.per_hour = check_false_tracks(false_tracks_per_hour)

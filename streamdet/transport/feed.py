@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -10,37 +10,22 @@ from typing import Literal
 
 import numpy as np
 import structlog
-import zmq
-from zmq.utils.monitor import recv_monitor_message
 
 from streamdet.errors import StreamdetError
 from streamdet.pulses import Block, Layout
 from streamdet.states import State
-from streamdet.transport.access import client_socket, connect
+from streamdet.transport.arrival import Arrival
+from streamdet.transport.connection import QUEUE_MESSAGES, Connection
 from streamdet.transport.gnuradio import GnuRadioDecoder
 from streamdet.transport.messages import Counters
+from streamdet.transport.reorder import Reorderer
 from streamdet.transport.sequence import Sequencer
-from streamdet.transport.wire import MAX_FRAME_BYTES, decode_block
+from streamdet.transport.wire import decode_block
 
 log = structlog.get_logger()
 
-_QUEUE_MESSAGES = 2000
-_LEAST_VIEWED_BYTES = 1 << 16
-_MOST_DRAINING_S = 0.5
-_BAD_HANDSHAKE = "the handshake failed: check feed, feed-format, key and feed-key"
-_BAD_FRAME = f"a frame is over the limit of {MAX_FRAME_BYTES >> 20} MiB"
-_HANDSHAKE_FAILED = (
-    zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL
-    | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
-    | zmq.EVENT_HANDSHAKE_FAILED_AUTH
-)
-_EVENTS = (
-    zmq.EVENT_HANDSHAKE_SUCCEEDED
-    | zmq.EVENT_DISCONNECTED
-    | zmq.EVENT_CONNECT_RETRIED
-    | _HANDSHAKE_FAILED
-)
-
+_MOST_DRAINING_S = 0.1
+_REFILL_S = 0.001  # for ZeroMQ to fill its short queue again
 
 FeedFormat = Literal["streamdet", "gnuradio-pub", "gnuradio-push"]
 
@@ -58,82 +43,88 @@ class FeedSource:
     feed_key: Path | None
 
 
-@dataclass(frozen=True)
-class Arrival:
-    """A block, and how it came."""
-
-    stream: str
-    epoch: int  # changes with the stream, its geometry, or a restart of its numbering
-    block: Block
-    received_s: float  # on time.monotonic()
-    decode_s: float
-
-
 class Feed:
     """Malformed, repeated and missing data are counted here and go no further."""
 
     def __init__(self, source: FeedSource, counters: Counters) -> None:
         self._message_fault: str | None = None  # why the latest message was of no use
-        self._link_fault: str | None = None
         self._heard_s = -math.inf  # when any message last came, on time.monotonic()
-        self._latest: Arrival | None = None
+        self._fed_s, self._block_s = -math.inf, 0.0  # the same for a usable one, and its length
         self._source, self._counters = source, counters
         self._sequencer = Sequencer(counters)
+        self._reorderer = Reorderer(self._sequencer)
         self._complete = lru_cache(maxsize=8)(source.complete)
         native, pushed = (source.format == name for name in ("streamdet", "gnuradio-push"))
         self._gnuradio = None if native else GnuRadioDecoder(source.layout)
-        key = source.key if source.feed_key else None
-        self._socket = client_socket(zmq.PULL if pushed else zmq.SUB, key, source.feed_key)
-        self._socket.rcvhwm = _QUEUE_MESSAGES
-        # A radar that loses power closes nothing, and only heartbeats reveal it.
-        self._socket.heartbeat_ivl, self._socket.heartbeat_timeout = 1000, 4000
-        if not pushed:
-            self._socket.subscribe(b"")
-        self._events = self._socket.get_monitor_socket(_EVENTS)
-        self._polled = [(self._socket, int(zmq.POLLIN))]
-        self._connected = self._broken = False
-        self._dropped_s: float | None = None
+        keys = source.key if source.feed_key else None, source.feed_key
+        self._connection = Connection(source.endpoint, pushed, keys, counters)
+
+    @property
+    def pulses_held(self) -> int:
+        """Those that wait for a block which they overtook."""
+        return self._reorderer.pulses
+
+    @property
+    def waited_s(self) -> float:
+        """How long `receive` has been idle, in all."""
+        return self._connection.waited_s
+
+    @property
+    def changed(self) -> str:
+        """The header's field that began the latest epoch."""
+        return self._sequencer.changed
 
     def connect(self) -> None:
-        connect(self._socket, self._source.endpoint)
+        self._connection.open()
 
     def receive(self, timeout_s: float) -> Iterator[Arrival]:
-        """Everything that is waiting, so that no backlog can hide in ZeroMQ's queue."""
-        timeout_ms = round(1000 * timeout_s)
-        deadline_s = time.monotonic() + timeout_s + _MOST_DRAINING_S
-        while time.monotonic() < deadline_s:  # so that a flood cannot hold the caller
-            if not zmq.zmq_poll(self._polled, timeout_ms):
+        """Everything that is waiting, so that no backlog can hide in the socket's buffers."""
+        now_s, count = time.monotonic(), 0
+        timeout_s = max(min(timeout_s, self._reorderer.due_s - now_s), 0)
+        deadline_s = now_s + timeout_s + _MOST_DRAINING_S  # so that a flood cannot hold the caller
+        while (frames := self._connection.receive(timeout_s)) is not None:
+            self._heard_s = time.monotonic()
+            for arrival in self._decode(frames):
+                yield from self._admit(self._reorderer.add(arrival))
+            if time.monotonic() > deadline_s:
                 return
-            timeout_ms = 0
-            self._heard_s = received_s = time.monotonic()
-            if arrival := self._accept(self._frames(), received_s):
-                yield arrival
+            count += 1
+            # Waiting for more is for a backlog: it must not chase blocks that come in their time.
+            backlog = (
+                count >= QUEUE_MESSAGES and time.monotonic() - now_s < count * self._block_s / 2
+            )
+            timeout_s = _REFILL_S if backlog else 0
+        yield from self._admit(self._reorderer.release(time.monotonic()))
 
-    def _frames(self) -> list[bytes]:
-        """Without `recv_multipart`'s option calls, or its copy of the samples."""
-        frames = [self._socket.recv(copy=False)]
-        while frames[-1].more:
-            frames.append(self._socket.recv(copy=False))
-        return [each.bytes if len(each) < _LEAST_VIEWED_BYTES else each.buffer for each in frames]  # type: ignore[misc]
+    def flush(self) -> Iterator[Arrival]:
+        """What is still held, for a caller who is about to stop."""
+        return self._admit(self._reorderer.release(math.inf))
 
-    def _accept(self, frames: list[bytes], received_s: float) -> Arrival | None:
+    def _decode(self, frames: list[bytes]) -> Iterator[Arrival]:
         try:
-            if self._gnuradio is not None:
-                self.maintain()  # untagged samples do not show that the connection was new
-            stream, block = (self._gnuradio or decode_block)(frames)
+            if self._gnuradio is None:
+                stream, block = decode_block(frames)
+                blocks = [block]
+            else:
+                self._connection.note_events()  # samples do not show that the connection is new
+                stream, blocks = self._gnuradio(frames, max(self._connection.number, 1))
         except StreamdetError as error:
             self._counters.messages_malformed += 1
             self._message_fault = str(error)
             log.warning("dropped a malformed message", cause=self._message_fault)
-            return None
-        fresh = self._sequencer.admit(stream, self._completed(block))
-        if fresh is None:
-            self._message_fault = "the blocks repeat pulse numbers that have already come"
-            return None
-        self._message_fault = self._link_fault = None
-        decode_s = time.monotonic() - received_s
-        self._latest = Arrival(stream, self._sequencer.epoch, fresh, received_s, decode_s)
-        return self._latest
+            return
+        for block in map(self._completed, blocks):
+            self._counters.pulses_received += len(block.samples)
+            yield Arrival(stream, block, self._heard_s, time.monotonic() - self._heard_s)
+
+    def _admit(self, arrivals: Iterable[Arrival]) -> Iterator[Arrival]:
+        for each in arrivals:
+            if (fresh := self._sequencer.admit(each.stream, each.block)) is None:
+                self._message_fault = "the blocks repeat pulse numbers that have already come"
+                continue
+            self._message_fault = self._connection.fault = None
+            self._fed_s, self._block_s = self._heard_s, each.seconds
+            yield Arrival(each.stream, fresh, each.received_s, each.decode_s, self._sequencer.epoch)
 
     def _completed(self, block: Block) -> Block:
         azimuth_deg = block.azimuth_deg
@@ -146,51 +137,17 @@ class Feed:
 
     def trouble(self, stale_after_s: float) -> tuple[State, str | None] | None:
         """The status's state and its cause, unless usable blocks are coming."""
-        now_s, latest = time.monotonic(), self._latest
-        if latest is not None:
-            block_s = len(latest.block.samples) / latest.block.layout.prf_hz
-            if now_s - latest.received_s < stale_after_s + block_s:
-                return None
+        now_s = time.monotonic()
+        if now_s - self._fed_s < stale_after_s + self._block_s or self.pulses_held:
+            return None
         if now_s - self._heard_s < stale_after_s:
             return State.BAD_FEED, self._message_fault
-        return State.NO_FEED if latest is None else State.STALE_FEED, self._link_fault
+        never = self._fed_s == -math.inf
+        return State.NO_FEED if never else State.STALE_FEED, self._connection.fault
 
-    def maintain(self) -> None:
+    def maintain(self, stale_after_s: float) -> None:
         """Follows the connection's fortunes. Call it about once a second."""
-        while self._events.poll(0):
-            self._note(recv_monitor_message(self._events)["event"])
-        # ZeroMQ retries a broken connection, but gives up for good after an oversized frame
-        # or a refused handshake.
-        if self._dropped_s is not None and time.monotonic() - self._dropped_s > 0.5:
-            self._dropped_s = None
-            if self._link_fault != _BAD_HANDSHAKE:
-                self._counters.messages_malformed += 1
-                self._link_fault = _BAD_FRAME
-                log.warning("dropped the connection", cause=_BAD_FRAME)
-            self._socket.disconnect(self._source.endpoint)
-            self.connect()
-
-    def _note(self, event: int) -> None:
-        if event == zmq.EVENT_HANDSHAKE_SUCCEEDED:
-            self._connected = True
-            if self._link_fault == _BAD_HANDSHAKE:
-                self._link_fault = None
-            if self._broken and self._gnuradio is not None:
-                self._gnuradio.restart()
-            log.info("connected to the feed", feed=self._source.endpoint)
-        elif event == zmq.EVENT_CONNECT_RETRIED:
-            self._dropped_s = None
-        elif event == zmq.EVENT_DISCONNECTED:
-            self._dropped_s = time.monotonic()
-            if self._connected:
-                self._connected, self._broken = False, True
-                self._counters.disconnects += 1
-                log.warning("the feed's connection closed", feed=self._source.endpoint)
-        else:
-            self._link_fault = _BAD_HANDSHAKE
-            log.warning("cannot join the feed", cause=_BAD_HANDSHAKE)
+        self._connection.maintain(stale_after_s + self._block_s)
 
     def close(self) -> None:
-        self._socket.disable_monitor()
-        self._events.close(0)
-        self._socket.close()
+        self._connection.close()

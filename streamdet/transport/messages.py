@@ -97,7 +97,7 @@ class HopTimings:
 
 @dataclass(frozen=True)
 class BlindRange:
-    """Cells, counted from 1, that no worker of a cluster decides."""
+    """Cells, counted from 1, that nothing decides."""
 
     first_cell: int
     last_cell: int
@@ -126,6 +126,7 @@ class Status(Message, tag="status"):
     model: str
     observation_s: float
     pfa: float
+    healthy: bool = False  # as /healthz has it
     realised_pfa: float | None = None
     false_tracks_per_hour: float | None = None
     stream: str | None = None

@@ -14,7 +14,7 @@ from streamdet.transport import wire
 from streamdet.transport.access import BoundSocket, KeyPath
 from streamdet.transport.endpoints import DEFAULT_FEED
 
-_QUEUE_MESSAGES = 1000
+_QUEUE_MESSAGES, _MESSAGE_BYTES = 1000, 1 << 19  # together they bound what waits to be sent
 _LAST_BLOCK_S = 0.2
 _LONGEST_PAUSE_S = 5.0  # of a gap in a recording
 
@@ -67,9 +67,9 @@ class FeedSender:
         self.send_block(checked_block(layout, samples, self.next_pulse, time, azimuth_deg))
 
     def send_block(self, block: Block) -> None:
-        """Sends a block under its own pulse numbers, in pieces if it is over the wire's limits."""
+        """Sends a block under its own pulse numbers, in pieces if it is large."""
         pulse_bytes = 8 * len(block.layout.pols) * block.layout.cells
-        most = min(wire.MAX_BLOCK_PULSES, wire.MAX_FRAME_BYTES // 2 // pulse_bytes)
+        most = max(_MESSAGE_BYTES // pulse_bytes, 1)
         for piece in block.pieces(most):
             self.send_frames(wire.encode_block(self.stream, piece))
         self.next_pulse = block.end_pulse

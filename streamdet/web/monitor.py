@@ -64,7 +64,7 @@ class Monitor:
             return State.STARTING, State.STARTING.sentence, False
         if (age_s := time.monotonic() - self._status_at) > STALLED_S:
             return "stalled", f"The daemon's main loop has not reported for {age_s:.0f} s.", False
-        return self._status.state, self._status.detail, self._status.state.healthy
+        return self._status.state, self._status.detail, self._status.healthy
 
     def _healthz(self, _: Mapping[str, str]) -> Reply:
         state, detail, healthy = self._health()

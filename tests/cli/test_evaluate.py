@@ -7,7 +7,7 @@ from scipy.io import savemat
 from streamdet.cli.evaluate import command
 from streamdet.errors import StreamdetError
 from streamdet.recordings.ipix_writer import write_ipix
-from streamdet.recordings.sigmf import SigmfWriter
+from streamdet.recordings.sigmf_writer import SigmfWriter
 from tests.training.dwells import recording
 
 

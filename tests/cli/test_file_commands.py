@@ -12,7 +12,7 @@ from scipy.io import savemat
 from streamdet import Block, Detector
 from streamdet.cli import main
 from streamdet.recordings import open_recording
-from streamdet.recordings.sigmf import SigmfWriter
+from streamdet.recordings.sigmf_writer import SigmfWriter
 from tests.recordings.forms import write_mat73
 
 CFAR = ("--model", "cfar", "--pfa", "1e-2")

@@ -1,5 +1,6 @@
 import json
 import os
+import socket
 
 import numpy as np
 import psutil
@@ -74,3 +75,12 @@ def test_run_takes_the_option_and_names_a_bad_address(cli):
     done = cli("run", "--model", "cfar", "--cluster", "locals", *ports, check=False)
     assert done.returncode == 1
     assert "cluster must be local" in done.stderr
+
+
+def test_a_listener_that_never_answers_is_an_error_in_time(cli):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"127.0.0.1:{silent.getsockname()[1]}"
+        flags = ("--cluster", address, "--feed", "ipc://absent", "--publish", "127.0.0.1:0")
+        done = cli("run", *flags, check=False, timeout=60)
+    assert done.returncode == 1
+    assert f"no Dask scheduler answers at {address}" in done.stderr

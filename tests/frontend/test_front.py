@@ -118,7 +118,7 @@ def test_zeros_on_the_rails_are_an_echo_unless_the_whole_feed_has_them(filled, e
 def test_correction_equals_its_twin_also_after_three_hours(count):
     references = References(Layout(1000.0, 8))
     pool = received(noise(0, 997, 8, 1, 64) + np.linspace(0, 3, 8)[:, None, None] ** 2 / 4)
-    correction, live = Correction(8, 1, 64, references), np.ones((8, 1), bool)
+    correction, live = Correction(8, 1, references), np.ones((8, 1), bool)
     noise_power, tiles = np.ones((8, 1)), Tiles(8, 1)
     for at in range(count):
         hop = pool[at % 997].copy()

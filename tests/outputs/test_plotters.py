@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import re
 import shutil
 import socket
 import subprocess
@@ -12,8 +13,10 @@ import pytest
 from pynmeagps import NMEAReader
 
 from streamdet import StreamdetError
-from streamdet.outputs.plotters import AsterixPlotter, NmeaPlotter
-from streamdet.transport.messages import TrackReport
+from streamdet.outputs.asterix import Cat010Plotter, Cat048Plotter
+from streamdet.outputs.nmea import NmeaPlotter
+from streamdet.states import State
+from streamdet.transport.messages import Status, TrackReport
 
 TRACK = {
     "id": 1234,
@@ -55,13 +58,13 @@ def sentence(display):
 
 
 def test_ttm_and_tll_carry_the_track(display):
-    with closing(NmeaPlotter(address(display))) as plotter:
+    with closing(NmeaPlotter(address(display), both=True)) as plotter:
         plotter.send(report(TRACK))
     ttm, tll = sentence(display), sentence(display)
     assert (ttm.identity, ttm.targetnum, ttm.targetstatus) == ("RATTM", 1, "T")
     assert ttm.targetdist * 1852 == pytest.approx(2694, abs=0.2)
     assert (ttm.targetbearing, ttm.targetbearingu, ttm.speedu) == (128.9, "T", "N")
-    assert (ttm.targetspeed, ttm.targetcourse, ttm.closestapproach) == (3.9, "", "")
+    assert (ttm.targetspeed, ttm.targetcourse, ttm.closestapproach) == (3.9, 128.9, "")
     assert (tll.identity, tll.targetnum, tll.targetname, tll.status) == ("RATLL", 1, "SD1234", "T")
     assert ttm.time == tll.time == datetime.time(13, 56, 3, 250_000)
     assert (tll.targetlatNS, tll.targetlonEW) == ("N", "W")
@@ -70,7 +73,7 @@ def test_ttm_and_tll_carry_the_track(display):
 
 def test_rounding_carries_over(display):
     edge = {"time": 86_399.999, "azimuth_deg": 359.99, "latitude_deg": -9.9999999}
-    with closing(NmeaPlotter(address(display))) as plotter:
+    with closing(NmeaPlotter(address(display), both=True)) as plotter:
         plotter.send(report(TRACK | edge))
     assert sentence(display).targetbearing == 0
     assert b",1000.0000,S,06324.4225,W,SD1234,000000.00," in display.recv(2048)
@@ -116,15 +119,19 @@ def tshark_fields(datagrams, folder):
 
     def leaves(tree):
         for name, value in tree.items():
-            short = name.removeprefix("asterix.").removeprefix("010_").removeprefix("V1_1_")
+            short = re.sub(r"^asterix\.(0(10|34|48)_)?(V\d+_\d+_)?", "", name)
             yield from leaves(value) if isinstance(value, dict) else [(short, value)]
 
     return [dict(leaves(packet["_source"]["layers"]["asterix"])) for packet in json.loads(decoded)]
 
 
+def values(fields, *names):
+    return [float(int(fields[n], 16) if "x" in fields[n] else fields[n]) for n in names]
+
+
 @pytest.mark.skipif(not shutil.which("tshark"), reason="tshark is not installed")
 def test_wireshark_reads_the_asterix(display, tmp_path):
-    with closing(AsterixPlotter(address(display), sac=7, sic=9)) as plotter:
+    with closing(Cat010Plotter(address(display), sac=7, sic=9)) as plotter:
         plotter.send(report(TRACK))
         plotter.send(report(TRACK | NO_SITE | {"range_m": 70_000}))
         plotter.send(
@@ -132,9 +139,6 @@ def test_wireshark_reads_the_asterix(display, tmp_path):
         )
     live, last = tshark_fields([display.recv(2048), display.recv(2048)], tmp_path)
     assert plotter.dropped == 1
-
-    def values(fields, *names):
-        return [float(int(fields[n], 16) if "x" in fields[n] else fields[n]) for n in names]
 
     assert values(live, "category", "010_SAC", "010_SIC", "000_VALUE") == [10, 7, 9, 1]
     assert values(live, "020_TYP", "140_VALUE", "161_TRK") == [3, 50_163.25, 1]
@@ -144,8 +148,39 @@ def test_wireshark_reads_the_asterix(display, tmp_path):
     assert values(last, "170_TRE", "170_CST", "161_TRK", "140_VALUE") == [1, 3, 1, 0]
 
 
-def test_a_shown_track_that_loses_its_bearing_is_sent_without_one(display):
+def status(state):
+    return Status(752_680_563.25, 1, state, "", "cfar", 0.512, 1e-3, healthy=state.healthy)
+
+
+@pytest.mark.skipif(not shutil.which("tshark"), reason="tshark is not installed")
+def test_wireshark_reads_cat048_and_the_signs_of_life(display, tmp_path):
+    for kind in (Cat048Plotter, Cat010Plotter):
+        with closing(kind(address(display), sac=7, sic=9)) as plotter:
+            plotter.send(status(State.DETECTING))
+            plotter.send(status(State.STALE_FEED))
+            plotter.send(report(TRACK | {"state": "ended"}))
+    well, blind, track, *cat010, _ = tshark_fields([display.recv(99) for _ in range(6)], tmp_path)
+    assert values(well, "category", "000_VALUE", "030_VALUE") == [34, 1, 50_163.25]
+    assert [values(each, "050_COM_NOGO") for each in (well, blind)] == [[0], [1]]
+    assert [values(each, "000_VALUE", "550_NOGO") for each in cat010] == [[3, 0], [3, 2]]
+    assert values(track, "category", "010_SAC", "020_TYP", "161_TRN", "170_TRE") == [48, 7, 1, 1, 1]
+    assert values(track, "040_RHO", "040_THETA") == pytest.approx([2694 / 1852, 128.9], abs=0.003)
+
+
+def test_the_nmea_heartbeat_says_whether_the_sea_is_watched(display):
     with closing(NmeaPlotter(address(display))) as plotter:
-        plotter.send(report(TRACK | NO_SITE))
-        plotter.send(report(TRACK | NO_SITE | {"azimuth_deg": None}))
-    assert [sentence(display).targetbearing for _ in range(2)] == [128.9, ""]
+        plotter.send(status(State.DETECTING))
+        plotter.send(status(State.NO_FEED))
+    assert [display.recv(99)[:-5] for _ in range(2)] == [b"$RAHBT,1,A,0", b"$RAHBT,1,V,1"]
+
+
+def test_a_plotter_is_sent_nothing_that_it_would_draw_wrongly(display):
+    """It places a TTM from its own ship, reads an empty angle as north, and 0 miles as lost."""
+    with closing(NmeaPlotter(address(display))) as plotter:
+        plotter.send(report(TRACK))
+        plotter.send(report(TRACK | NO_SITE | {"id": 2, "velocity_mps": 2.0, "range_m": 0.0}))
+        plotter.send(report(TRACK | NO_SITE | {"id": 2, "azimuth_deg": None}))
+    sited, closing_in, lost = (sentence(display) for _ in range(3))
+    assert (sited.identity, closing_in.identity) == ("RATLL", "RATTM")
+    assert (closing_in.targetcourse, closing_in.targetdist) == (308.9, 1e-4)
+    assert (lost.targetnum, lost.targetstatus, lost.targetbearing) == (2, "L", 128.9)

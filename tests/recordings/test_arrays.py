@@ -1,3 +1,4 @@
+import h5py
 import numpy as np
 import pytest
 from scipy.io import savemat
@@ -120,3 +121,66 @@ def test_npz_states_its_own_geometry(tmp_path):
     (block,) = open_recording(tmp_path / "a.npz").blocks()
     assert block.layout == Layout(2000, 5, ("VV",), 50, 3, 3e9)
     assert (block.azimuth_deg == 12).all()
+
+
+@pytest.mark.parametrize("shape", [(200, 827), (130, 4000), (600, 128, 4), (50, 32, 20)])
+def test_a_shape_with_two_plausible_readings_is_not_guessed(npy, shape):
+    with pytest.raises(StreamdetError, match="unclear: give --axes"):
+        npy(noise(*shape))
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0), (1, 2, 0)])
+def test_frames_of_pulses_are_read_in_turn_with_their_pauses(npy, order):
+    frames, names = noise(300, 100, 3), np.array(["frame", "sweep", "cell"])
+    recording = npy(frames.transpose(order), axes=",".join(names[list(order)]), frame_rate=4)
+    assert np.array_equal(recording.read(), frames.reshape(-1, 1, 3))
+    assert [block.first_pulse for block in recording.blocks()] == list(range(0, 75_000, 250))
+
+
+def test_members_of_cells_and_structs_are_offered_and_have_their_own_settings(tmp_path):
+    dwells = np.array([(HH, 800), (2 * HH, 900)], [("iq", object), ("prf", object)])
+    cells, pols = np.empty(2, object), np.array(["VV", "HH"], object)
+    cells[:] = [CUBE[:, :2], CUBE[:, 2:]]
+    savemat(tmp_path / "a.mat", {"dwell": dwells})
+    savemat(tmp_path / "b.mat", {"x": cells, "radar": {"PRF": 700, "pols": pols}})
+    with pytest.raises(StreamdetError, match=r"dwell\(1\).iq \(700 x 5\), dwell\(2\).iq"):
+        open_recording(tmp_path / "a.mat")
+    assert open_recording(tmp_path / "a.mat", variable="dwell(2).iq").layout == Layout(900, 5)
+    second = open_recording(tmp_path / "b.mat", variable="x{2}")
+    assert second.layout == Layout(700, 5, ("VV", "HH"))
+    assert np.array_equal(second.read(), CUBE[:, 2:])
+
+
+def test_a_cell_array_of_version_7_3_is_followed(tmp_path):
+    write_mat73(tmp_path / "a.mat", {"prf": 1000})
+    with h5py.File(tmp_path / "a.mat", "a") as file:
+        members = [file.create_dataset(f"#refs#/{n}", data=n * HH.T).ref for n in (1, 2)]
+        file.create_dataset("x", data=members, dtype=h5py.ref_dtype).attrs["MATLAB_class"] = "cell"
+    assert np.array_equal(open_recording(tmp_path / "a.mat", variable="x{2}").read()[:, 0], 2 * HH)
+
+
+def test_octaves_hdf5_has_its_axes_reversed(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["x/value"], file["prf/value"] = HH.T, 500.0
+        for name in file:
+            file[name].attrs["OCTAVE_NEW_FORMAT"] = np.uint8(1)
+    recording = open_recording(tmp_path / "a.h5", axes="pulse,cell")
+    assert (recording.pulses, recording.layout) == (700, Layout(500, 5))
+
+
+def test_version_4_is_read_and_octaves_text_is_named(tmp_path):
+    savemat(tmp_path / "a.mat", {"x": HH.astype(complex), "prf": 1000.0}, format="4")
+    assert np.array_equal(open_recording(tmp_path / "a.mat").read()[:, 0], HH)
+    (tmp_path / "b.mat").write_text("# name: x\n# type: complex matrix\n (1,2)\n")
+    with pytest.raises(StreamdetError, match=r"Octave.*save -v7"):
+        open_recording(tmp_path / "b.mat")
+
+
+def test_bare_samples_open_once_their_type_and_shape_are_given(tmp_path):
+    CUBE[:, :2].astype("<c8").tofile(tmp_path / "a.bin")
+    with pytest.raises(StreamdetError, match="--sample-type and --cells"):
+        open_recording(tmp_path / "a.bin", prf=1000)
+    hints = {"prf": 1000, "cells": 5, "sample_type": "complex64", "channels": "HH,VV", "azimuth": 9}
+    (block,) = open_recording(tmp_path / "a.bin", **hints).blocks()
+    assert np.array_equal(block.samples, CUBE[:, :2])
+    assert (block.azimuth_deg == 9).all()

@@ -52,3 +52,14 @@ def test_whole_counts_and_a_leading_pulse_number(text):
 def test_refusals_name_the_cause(text, content, cause):
     with pytest.raises(StreamdetError, match=cause):
         text(content)
+
+
+@pytest.mark.parametrize(
+    "row", ["{},{},calm", '{},{},"calm, 2 m swell"', "{};{};calm sea", "{}\t{}\t", "{} {} calm"]
+)
+def test_other_columns_may_hold_words_if_the_heading_names_i_and_q(tmp_path, row):
+    lines = [row.format("I", "Q").replace("calm", "note"), *(row.format(n, 0.5) for n in range(99))]
+    (tmp_path / "a.csv").write_text("\n".join(lines))
+    assert np.array_equal(
+        open_recording(tmp_path / "a.csv", prf=1000).read().ravel(), np.arange(99) + 0.5j
+    )

@@ -46,7 +46,7 @@ def offline(stream, topic="detection", **options):
     """The messages that a detector gives for these blocks, with no daemon."""
     layout = stream[0].layout
     steps = detect_blocks(stream, Detector(layout, **{"model": "cfar", "pfa": 1e-2, **options}))
-    return essence([m.plain() for step in steps for m in step_messages(step, layout)], topic)
+    return essence([m.plain() for step in steps for m in step_messages(step)], topic)
 
 
 def essence(messages, topic="detection"):

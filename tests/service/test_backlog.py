@@ -1,5 +1,5 @@
 from streamdet.service import backlog
-from streamdet.transport.feed import Arrival
+from streamdet.transport.arrival import Arrival
 from streamdet.transport.messages import Counters
 from tests.service.rig import blocks
 
@@ -8,7 +8,7 @@ def filled(stream, every_s):
     counters = Counters()
     queue = backlog.Backlog(counters)
     for n, block in enumerate(stream):
-        queue.add(Arrival("a", 1, block, n * every_s, 0.0), max_lag_s=2.0)
+        queue.add(Arrival("a", block, n * every_s), max_lag_s=2.0)
     return queue, counters
 
 

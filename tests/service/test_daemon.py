@@ -67,16 +67,16 @@ def test_the_daemon_may_start_first_and_outlives_the_radar():
     assert rig.heard.of("detection") == 2 * offline(blocks(3000))
 
 
-def test_a_gap_is_counted_and_no_window_spans_it():
+def test_a_long_gap_is_counted_and_no_window_spans_it():
     stream = blocks(8000)
-    del stream[60:63]
+    del stream[60:64]
     with running() as rig:
         rig.send(stream)
-        counters = rig.heard.status(pulses_processed=8000 - 192)["counters"]
+        counters = rig.heard.status(pulses_processed=8000 - 256)["counters"]
     ends = {detection["end_pulse"] for detection in rig.heard.of("detection")}
-    assert (counters["gaps"], counters["pulses_missed"]) == (1, 192)
+    assert (counters["gaps"], counters["pulses_missed"]) == (1, 256)
     assert 60 * 64 in ends
-    assert min(end for end in ends if end > 60 * 64) >= 63 * 64 + 512
+    assert min(end for end in ends if end > 60 * 64) >= 64 * 64 + 512
     assert rig.heard.of("detection") == offline(stream)
 
 
@@ -320,7 +320,8 @@ def test_site_bearing_and_sign_reach_every_outlet(tmp_path):
             track = rig.heard.until(lambda heard: confirmed(heard) and heard["velocity_mps"])
             rig.heard.status(pulses_processed=7000)
             page = json.load(urlopen(rig.daemon.outlets.page_url + "live"))
-        assert nmea.recv(999).startswith(b"$RATTM")
+        assert nmea.recv(999).startswith(b"$RAHBT")
+        wait_until(lambda: nmea.recv(999).startswith(b"$RATLL"))
         assert cat.recv(999)[0] == 10
     assert track["velocity_mps"] == pytest.approx(-0.64, abs=0.06)
     assert track["latitude_deg"] == pytest.approx(44.6 + 975 / 111_100, abs=1e-4)
@@ -333,7 +334,7 @@ def test_a_full_disk_does_not_stop_detection():
     stream = blocks(4000)
     with running(detection_log="/dev/full") as rig:
         rig.send(stream)
-        assert rig.heard.status(pulses_processed=4000)["counters"]["output_errors"] > 0
+        rig.heard.status(pulses_processed=4000, output_errors=1)
     assert rig.heard.of("detection") == offline(stream)
 
 

@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from streamdet import Detector
 from streamdet.scorers.bundle import SHIPPED
 from streamdet.service import daemon
 from tests.service.rig import MODELS, TARGET_CELL, blocks, offline, running
@@ -74,3 +75,18 @@ def test_a_bad_file_is_refused_and_changes_nothing(config, text):
     heard, status = reloaded_midway(config, text)
     assert (status["pfa"], status["counters"]["reloads_refused"]) == (1e-2, 1)
     assert heard.of("detection") == offline(blocks(16_000))
+
+
+def test_a_reload_just_after_a_gap_loses_no_decision(config):
+    stream = blocks(6400) + blocks(6400, first_pulse=7400)
+    with running(config=config) as rig:
+        rig.send(stream[:101])
+        rig.heard.status(pulses_processed=6464)
+        config.write_text(BASE + 'model = "./copy"')
+        rig.requests.reload.set()
+        rig.heard.status(reloads=1)
+        rig.send(stream[101:])
+        status = rig.heard.status(pulses_processed=12_800)
+    detector = Detector(stream[0].layout, "cfar")
+    assert status["counters"]["decisions"] == sum(len(detector.push(block)) for block in stream)
+    assert status["model"].endswith("copy")

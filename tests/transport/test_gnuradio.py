@@ -33,7 +33,7 @@ def tagged(first_item, values=()):
 
 @pytest.mark.parametrize("key", [[], [b"radar"]])
 def test_tags_of_every_kind_are_stepped_over_and_number_the_pulses(key):
-    _, block = GnuRadioDecoder(LAYOUT)([*key, tagged(700, PMTS)])
+    _, (block,) = GnuRadioDecoder(LAYOUT)([*key, tagged(700, PMTS)])
     assert block.first_pulse == 700
     np.testing.assert_array_equal(block.samples, SAMPLES)
 
@@ -41,9 +41,8 @@ def test_tags_of_every_kind_are_stepped_over_and_number_the_pulses(key):
 @pytest.mark.parametrize("key", [[], [b"radar"]])
 def test_untagged_pulses_are_counted_afresh_on_each_connection(key):
     decode, frames = GnuRadioDecoder(LAYOUT), [*key, SAMPLES.tobytes()]
-    (old, _), (_, second) = decode(frames), decode(frames)
-    decode.restart()
-    new, third = decode(frames)
+    (old, _), (_, (second,)) = decode(frames), decode(frames)
+    new, (third,) = decode(frames, connection=2)
     assert (second.first_pulse, third.first_pulse) == (3, 0)
     assert new != old
 
@@ -67,8 +66,51 @@ def test_fuzzed_tags_are_decoded_or_refused():
     rng, decode, frame, decoded = random.Random(0), GnuRadioDecoder(LAYOUT), tagged(5, PMTS), 0
     for _ in range(10_000):
         with suppress(StreamdetError):
-            decoded += len(decode([mangled(frame, rng)])[1].samples) == 3
+            decoded += len(decode([mangled(frame, rng)])[1][0].samples) == 3
     assert 1000 < decoded < 9000
+
+
+def radio(samples, lost, at, rate_hz, items=20):
+    """A flowgraph's messages for flat samples, of which the radio lost so many at sample `at`."""
+    width = LAYOUT.cells
+    kept = np.delete(samples, np.s_[at : at + lost])
+    kept = kept[: len(kept) // width * width].reshape(-1, width)
+    stamps = {0: 100.25, round(at / width): 100.25 + (at + lost) / (1000 * width)}
+    for first in range(0, len(kept), items):
+        tags = [
+            struct.pack("<Q", item) + b"\x02\x00\x07" + value + b"\x01"
+            for item, time in stamps.items()
+            if first <= item < first + items
+            for value in (
+                b"rx_time" + struct.pack(">BIBQBd", 12, 2, 11, int(time), 4, time % 1),
+                *([b"rx_rate" + struct.pack(">Bd", 4, rate_hz)] if rate_hz else []),
+            )
+        ]
+        header = struct.pack("<HBQQ", 0x5FF0, 1, first, len(tags))
+        yield [header + b"".join(tags) + kept[first : first + items].tobytes()]
+
+
+@pytest.mark.parametrize(
+    ("lost", "at", "rate_hz"),
+    [
+        (1200, 600, 1000),
+        (1205, 600, None),
+        (5, 600, 12_000),
+        (1205, 604, 12_000),
+        (1200, 609, None),
+    ],
+)
+def test_an_overflow_that_only_rx_time_shows_is_a_gap_and_moves_no_cell(lost, at, rate_hz):
+    truth = sea(400)
+    if at % 12:  # the tag does not say where in its item the loss was, so the profile must
+        truth *= 10 ** np.linspace(3, 0, 12, dtype="f4")
+    decode, seen = GnuRadioDecoder(LAYOUT), np.full_like(truth, np.nan)
+    for frames in radio(truth.ravel(), lost, at, rate_hz):
+        for block in decode(frames)[1]:
+            seen[block.first_pulse : block.end_pulse] = block.samples
+    missing, right = np.isnan(seen[:, 0, 0]), (seen == truth).all(axis=(1, 2))
+    assert lost // 12 <= missing[:-1].sum() <= lost // 12 + 2
+    assert np.count_nonzero(~missing & ~right) <= bool(at % 12)
 
 
 @pytest.fixture(scope="session")

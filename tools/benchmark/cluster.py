@@ -18,7 +18,7 @@ from streamdet.cluster.shards import MIN_HALOS, plan_shards, sample_detector
 from streamdet.logs import configure_logs
 from streamdet.pulses import POLARIZATIONS, Layout
 from streamdet.recordings import open_recording
-from streamdet.recordings.sigmf import SigmfWriter
+from streamdet.recordings.sigmf_writer import SigmfWriter
 from streamdet.recordings.simulator import Sea, simulate
 from streamdet.service.settings import Settings
 
@@ -38,7 +38,8 @@ def offline(address, opener, short_opener, model):
     with connect(address) as client:
         for each in (short_opener, opener):
             began_s = time.perf_counter()
-            for steps in detect_files(client, [each], {"model": model}):
+            for work in detect_files(client, [each], {"model": model}):
+                steps = work()
                 list(steps)
         return time.perf_counter() - began_s
 

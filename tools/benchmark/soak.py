@@ -1,11 +1,13 @@
 """Feeds a real daemon hours of faulty radar data on loopback, and checks that it holds up.
 
-The feed has gaps, reordered and repeated blocks, garbage, NaN samples and restarts, and some
-subscribers never read. It passes if the daemon survives, its memory stays flat within 5 %, and
-each of its counters equals the sender's own tally.
+The sea is simulated, with traffic and one small target. The feed has gaps, swapped and repeated
+blocks, garbage, NaN and zero fill, jitter in its bearing and site, and restarts. The daemon is
+stalled once, and some subscribers never read. It passes if the daemon survives, its memory stays
+flat within 5 %, its counters equal the sender's own tally, and the target is tracked.
 """
 
 import json
+import signal
 import statistics
 import subprocess
 import sys
@@ -14,55 +16,70 @@ import time
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
+from threading import Timer
 
 import click
 import numpy as np
 import zmq
 
-from streamdet import Block, FeedSender, Layout, Subscriber
+from streamdet import FeedSender, Layout, Subscriber
+from streamdet.recordings.simulator import Sea, Target, random_traffic, simulate
 from streamdet.transport import wire
 
-FAULT_SHARE = 0.005  # of the blocks, for each of the five faults
-RESTARTS = 36
-IN_FLIGHT_PULSES = 100_000  # fewer blocks than a sender queues, so its tally is exact
+FAULT_SHARE = 0.005  # of the blocks, for each of the seven faults
+STREAM_S, OPENING_S = 600.0, 20.0  # between two restarts; and the time to find the target in
+IN_FLIGHT_PULSES = 60_000  # fewer blocks than a sender queues, so its tally is exact
 PATIENCE_S = 300.0
-MEMORY_SLACK = 0.05
+MEMORY_SLACK, LEAST_TRACKED = 0.05, 0.9
+TARGET_CELL, TARGET_DB = 4, 5.0
 
 
 class FaultyRadar:
-    """Sends noise with a target that comes and goes, and tallies what the daemon should count."""
+    """Sends one sea after another, and tallies what the daemon should count."""
 
     def __init__(self, cells, seed):
         self.sender = FeedSender("127.0.0.1:0")
         self.tally = Counter(streams=1)
-        self.numbered = 0  # pulses, sent or not
+        self.numbered = self.lost = self.repeated = 0  # pulses
         self._rng = np.random.default_rng(seed)
-        self._layout = Layout(1000.0, cells, ("HH",), 500.0, 15.0, 9.39e9)
+        self._layout = Layout(1000.0, cells, ("HH",), 500.0, 15.0, 9.39e9, 1.0, 44.6, -63.4)
         self._cells = cells
-        self._sea = self._rng.standard_normal((60_000, 1, 2 * cells + 2), "f4").view("c8")
-        self._sea[:20_000, 0, cells // 2] += 20 * np.exp(0.3j * np.arange(20_000))
 
-    def step(self):
-        """One block, now and then with a fault before it."""
-        fault = int(self._rng.random() / FAULT_SHARE)
-        if self.sender.next_pulse < 2000:  # what is lost before a stream is joined cannot be seen
-            fault = -1
-        block = self._block()
-        if fault == 0:
-            self.tally.update(gaps=1, pulses_missed=len(block.samples))
-            block = self._block()
-        elif fault == 1:
-            self._send(self._block())
-            self.tally.update(gaps=1, pulses_missed=len(block.samples))
-            self.tally.update(pulses_late=len(block.samples))
+    def stream(self, seconds):
+        """Sends it a block at a time, now and then with a fault, and turns after each."""
+        rng, layout = self._rng, self._layout
+        echoes = [Target.in_cell(TARGET_CELL, layout, scr_db=TARGET_DB)]
+        echoes += random_traffic(rng, layout, seconds, every_s=60)
+        sea = Sea.preset(("moderate", "swell", "calm")[self.tally["streams"] % 3]).unclipped()
+        scene = simulate(sea, echoes, layout, seconds, int(rng.integers(1 << 30)))
+        blocks = map(self._jittered, scene.blocks(int(rng.integers(64, 160))))
+        for block in blocks:
+            # What is lost before a stream is joined, or at its end, cannot be seen.
+            inside = 2000 < block.first_pulse < scene.pulses - 2000
+            self._send_with(int(rng.random() / FAULT_SHARE) if inside else -1, block, blocks)
+            yield
+        self.numbered += scene.pulses
+
+    def _send_with(self, fault, block, blocks):
+        if fault in (0, 1):  # a gap that is bridged, and one that is too long
+            for _ in range(1 + 6 * fault):
+                self.lost += len(block.samples)
+                block = next(blocks)
         elif fault == 2:
-            self._send(block)
-            self.tally.update(pulses_late=len(block.samples))
+            self._send(next(blocks))
         elif fault == 3:
-            self._send_garbage(block)
+            self._send(block)
+            self.repeated += len(block.samples)
         elif fault == 4:
-            block = replace(block, samples=np.full_like(block.samples, np.nan))
+            self._send_garbage(block)
+        elif fault in (5, 6):
+            block = replace(block, samples=np.full_like(block.samples, (np.nan, 0)[fault - 5]))
         self._send(block)
+
+    def _jittered(self, block):
+        layout = replace(block.layout, latitude_deg=44.6 + self._rng.normal(0, 1e-6))
+        azimuth_deg = self._rng.normal(129, 0.4, len(block.samples))
+        return replace(block, layout=layout, azimuth_deg=azimuth_deg)
 
     def restart(self):
         """In turn: a new process, a new geometry, and numbering from zero under the old id."""
@@ -74,14 +91,6 @@ class FaultyRadar:
             self.sender.wait_for_subscriber(PATIENCE_S)
         elif kind == 1:
             self._layout = replace(self._layout, cells=2 * self._cells + 1 - self._layout.cells)
-        self.sender.next_pulse = 0
-
-    def _block(self):
-        first, pulses = self.sender.next_pulse, int(self._rng.integers(64, 400))
-        self.sender.next_pulse += pulses
-        self.numbered += pulses
-        at = first % (len(self._sea) - 400)
-        return Block(self._layout, self._sea[at : at + pulses, :, : self._layout.cells], first)
 
     def _send(self, block):
         self.sender.send_frames(wire.encode_block(self.sender.stream, block))
@@ -101,11 +110,13 @@ class Watched:
         self.endpoint = f"ipc://{folder}/publish"
         options = ["--feed", feed, "--publish", self.endpoint, "--http", "127.0.0.1:0"]
         options += ["--detection-log", folder / "detections.jsonl", "--detection-log-mb", "1"]
-        options += ["--model", model, "--pfa", "1e-2", "--log-level", "error"]
+        options += ["--model", model, "--max-lag", "600", "--log-level", "error"]
         self.process = subprocess.Popen([sys.executable, "-m", "streamdet", "run", *options])
         self.counters = Counter()
         self.rss_mb = []
-        self._subscriber = Subscriber(self.endpoint, ["status"])
+        self._subscriber = Subscriber(self.endpoint, ["status", "track"])
+        self.tracked = set()  # each stream's spans of 2 s with a report on the target
+        self._streams = self._end_pulse = 0
 
     def settled(self):
         """Pulses that the daemon is done with, one way or another."""
@@ -117,9 +128,18 @@ class Watched:
         while self.settled() < pulses:
             if self.process.poll() is not None or time.monotonic() > deadline_s:
                 raise click.ClickException(f"the daemon died or stuck at {dict(self.counters)}")
-            if status := self._subscriber.receive(1.0):
-                self.counters = Counter(status["counters"])
-                self.rss_mb.append((self.settled(), status["rss_mb"]))
+            if message := self._subscriber.receive(1.0):
+                self._note(message)
+
+    def _note(self, message):
+        if message["type"] == "status":
+            self.counters = Counter(message["counters"])
+            self.rss_mb.append((self.settled(), message["rss_mb"]))
+        elif message["state"] == "confirmed" and abs(message["cell"] - TARGET_CELL) <= 1:
+            self._streams += message["end_pulse"] < self._end_pulse - 5000
+            self._end_pulse = message["end_pulse"]
+            if self._end_pulse > 1000 * OPENING_S:
+                self.tracked.add((self._streams, self._end_pulse // 2000))
 
 
 def stalled_subscriber(endpoint):
@@ -130,16 +150,20 @@ def stalled_subscriber(endpoint):
     return socket
 
 
-def soak(radar, daemon, pulses):
+def soak(radar, daemon, seconds, streams):
     radar.sender.wait_for_subscriber(PATIENCE_S)
-    for part in range(1, RESTARTS + 2):
+    for part in range(streams):
         with stalled_subscriber(daemon.endpoint):
-            while radar.numbered < pulses * part / (RESTARTS + 1) or radar.sender.next_pulse < 3000:
-                radar.step()
+            for turn, _ in enumerate(radar.stream(seconds / streams)):
+                if (part, turn) == (1, 100):
+                    daemon.process.send_signal(signal.SIGSTOP)
+                    Timer(
+                        min(9, seconds / 100), daemon.process.send_signal, [signal.SIGCONT]
+                    ).start()
                 daemon.wait_for(radar.tally["pulses_received"] - IN_FLIGHT_PULSES)
-        if part <= RESTARTS:
+        daemon.wait_for(radar.tally["pulses_received"])
+        if part < streams - 1:
             radar.restart()
-    daemon.wait_for(radar.tally["pulses_received"])
 
 
 def memory_mb(daemon):
@@ -151,32 +175,39 @@ def memory_mb(daemon):
 
 
 @click.command(help=__doc__)
-@click.option("--hours", type=click.FloatRange(0.01, 48), default=6.0, show_default=True)
-@click.option("--cells", type=click.IntRange(1, 100), default=10, show_default=True)
-@click.option("--model", default="cfar", show_default=True)
+@click.option("--hours", type=click.FloatRange(0.05, 48), default=6.0, show_default=True)
+@click.option("--cells", type=click.IntRange(14, 100), default=40, show_default=True)
+@click.option("--model", default="default", show_default=True)
 @click.option("--seed", default=0, show_default=True)
 def main(hours, cells, model, seed):
     radar, began_s = FaultyRadar(cells, seed), time.monotonic()
+    streams = max(round(hours * 3600 / STREAM_S), 4)
     with tempfile.TemporaryDirectory() as folder:
         daemon = Watched(Path(folder), radar.sender.endpoint, model)
         try:
-            soak(radar, daemon, hours * 3.6e6)
+            soak(radar, daemon, hours * 3600, streams)
         finally:
             daemon.process.terminate()
             exit_code = daemon.process.wait(30)
             radar.sender.close(0)
     early_mb, late_mb = memory_mb(daemon)
     accounted = sum(daemon.counters[f"pulses_{how}"] for how in ("processed", "skipped", "missed"))
+    counted = daemon.counters
+    unmended = counted["pulses_late"] - radar.repeated  # swaps that came too late to be undone
+    tracked = 2 * len(daemon.tracked) / (hours * 3600 - streams * OPENING_S)
     checks = {
         "exits_0": exit_code == 0,
         "memory_flat": abs(late_mb / early_mb - 1) <= MEMORY_SLACK,
         "every_pulse_accounted_for": accounted == radar.numbered,
         "counters_equal_tally": all(daemon.counters[k] == n for k, n in radar.tally.items()),
+        "losses_equal_tally": counted["pulses_missed"] - unmended == radar.lost,
+        "target_tracked": tracked >= LEAST_TRACKED,
     }
     report = {
         "radar_hours": round(radar.numbered / 3.6e6, 3),
         "wall_s": round(time.monotonic() - began_s),
         "rss_mb": {"early": early_mb, "late": late_mb, "most": max(mb for _, mb in daemon.rss_mb)},
+        "tracked_share": round(tracked, 3),
         "sent": radar.tally,
         "counted": daemon.counters,
         "checks": checks,

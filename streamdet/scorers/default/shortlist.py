@@ -6,6 +6,7 @@ import numpy as np
 
 from streamdet.frontend.references import References
 from streamdet.jit import kernel
+from streamdet.pulses import HOP_S
 
 # Each pair is for the screen's gate, then for a high score. Levels are in log-odds.
 SHARES = np.array([0.02, 0.01], np.float32)  # of the sea's cells
@@ -14,20 +15,23 @@ LEAST_LEVEL = -8.0
 SURE_LEVEL = 16.0  # no sea is screened so high, so a ship spends none of the budget
 STEP, YOUNG_STEP, YOUNG_HOPS = 0.05, 0.4, 100
 HELD_HOPS, MOST_HOPS = 4, 80
+OBJECT_HOPS, FADING = 20.0, 0.08  # high scores that no wave gives, and what a hop forgets of them
+MOST_RECORD = OBJECT_HOPS + FADING * 30 / HOP_S  # a fading track is waited for 30 s
 BUDGET, BUDGET_REACH = 24, 39  # candidates, among the cells this near: room for a ship
 
 
 class Shortlist:
     """The cells that pass the screen, and those with a record of high scores.
 
-    A high score holds a cell for HELD_HOPS, and each further one for a hop more, so a tracked
-    object keeps the network through its fades. Both levels follow the sea: they are the median of
-    the references' own.
+    A high score holds a cell for HELD_HOPS, and each further one for a hop more. A longer record
+    marks an object, which keeps the network through fades as long as its track does. Both levels
+    follow the sea: they are the median of the references' own.
     """
 
     def __init__(self, cells: int) -> None:
         self._own_levels, self._levels = np.tile(FIRST_LEVELS, (2, cells, 1, 1))
         self._credit_hops = np.zeros(cells, np.int64)
+        self._record = np.zeros(cells, np.float32)
         self._bins, self._high_bins = np.zeros((2, cells), np.int64)
         self._hops = 0
         self.dropped = np.zeros(cells, bool)  # in the latest hop
@@ -50,7 +54,7 @@ class Shortlist:
         step = STEP + YOUNG_STEP * math.exp(-self._hops / YOUNG_HOPS)
         np.copyto(self._high_bins, self._bins, where=score > self._levels[:, 0, 1])
         levels = self._own_levels, self._levels
-        follow_levels((screened, score), SHARES, step, levels, self._credit_hops)
+        follow_levels((screened, score), SHARES, step, levels, (self._credit_hops, self._record))
         if self._hops % 4 == 0:
             references.median(self._own_levels, np.isfinite(score)[:, None], out=self._levels)
 
@@ -85,14 +89,16 @@ def follow_levels(
     shares: np.ndarray,
     step: float,
     levels: tuple[np.ndarray, np.ndarray],
-    credit_hops: np.ndarray,
+    holds: tuple[np.ndarray, np.ndarray],
 ) -> None:
     """own += step ((score > own) - share), which settles where that share passes."""
-    own, pooled = levels
+    (own, pooled), (credit_hops, record) = levels, holds
     for cell in range(len(own)):
         left = max(credit_hops[cell] - 1, 0)
         high = scores[1][cell] > pooled[cell, 0, 1]
         credit_hops[cell] = min(max(left + 2, HELD_HOPS), MOST_HOPS) if high else left
+        record[cell] = min(record[cell] + 1, MOST_RECORD) if high else max(record[cell] - FADING, 0)
+        credit_hops[cell] = max(credit_hops[cell], int(record[cell] > OBJECT_HOPS))
         for at in range(2 * (scores[0][cell] > -np.inf)):
             moved = own[cell, 0, at] + step * ((scores[at][cell] > own[cell, 0, at]) - shares[at])
             own[cell, 0, at] = min(max(moved, LEAST_LEVEL), MOST_LEVELS[at])

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from streamdet.errors import StreamdetError
+from streamdet.frontend.bridge import ORDER, bridge
+from streamdet.frontend.hops import BRIDGED_HOPS
 from streamdet.frontend.sidelobes import ABSENT
 from streamdet.recordings.simulator.slow import log_uniform
 from streamdet.scorers.default.images import IMAGE_HOPS, ImageMaker
@@ -20,7 +22,7 @@ RECORDED_SHARE = 0.12  # of the targets: the scenes' own, not added ones
 SHORT_SHARE = 0.125  # of the images: for observations under 0.512 s
 SHORT_HOPS = (4, 4, 4, 5, 6, 7)
 BURST_SHARE = 0.1  # of the windows: a short, narrow spike is added
-HOLED_SHARE = 0.06  # of the windows: some pulses are missing
+HOLED_SHARE, FRAMED_SHARE = 0.08, 0.4  # of the windows: pulses are lost; of those: again and again
 NOISE_SHARE = 0.12  # of the further polarizations: replaced by noise
 EASY = 0.02  # how often clutter that fools nobody is drawn, beside clutter that does
 
@@ -137,13 +139,16 @@ class Batches:
         samples[hit] += gains.astype(np.complex64) @ lines
 
     def _lose_pulses(self, samples: np.ndarray) -> None:
-        """A hole of one pulse to two hops. Its edges are soft, as if it had been bridged."""
+        """One gap or a train of them, of one pulse to three hops, bridged as the front end does."""
         rng, (count, _, pulses) = self._rng, samples.shape
         for example in np.flatnonzero(rng.random(count) < HOLED_SHARE):
-            length = log_uniform(rng, 1, pulses / 4)
-            inside = length / 2 - abs(np.arange(pulses) - rng.uniform(0, pulses))
-            soft = np.sin(np.pi / 2 * np.clip(inside / rng.uniform(0.5, pulses / 50), 0, 1))
-            samples[example] *= (1 - soft**2).astype(np.float32)
+            length = log_uniform(rng, 1, pulses * BRIDGED_HOPS / IMAGE_HOPS)
+            period = length * rng.uniform(1.8, 4) if rng.random() < FRAMED_SHARE else pulses
+            present = (np.arange(pulses) + rng.uniform(0, period)) % period >= length
+            present[:ORDER] = True
+            if len(lost := np.flatnonzero(~present)):
+                own = samples[example : example + 1]
+                own[..., lost] = bridge(own, 0, present, lost)
 
     def _vary(self, samples: np.ndarray, reference: np.ndarray, lines: np.ndarray) -> None:
         """Mirror in Doppler and in time, misjudge the clutter's level, and lose some receivers."""

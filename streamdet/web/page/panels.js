@@ -29,7 +29,7 @@ export function showHealth(state, detail, healthy) {
     if ($(id).textContent !== text) $(id).textContent = text;
   }
   $("health").className = state === "detecting" ? "good" : healthy ? "" : "bad";
-  document.body.classList.toggle("stale", !healthy);
+  document.body.classList.toggle("stale", !healthy && state !== "blind ranges");
   document.body.classList.toggle("offline", state === "offline" || state === "stalled");
 }
 

@@ -91,7 +91,11 @@ def test_the_gate_and_the_credit_equal_their_twins(seed):
     credit, shares = rng.integers(0, 81, 50), np.array([0.03, 0.01])
     moved = np.clip(own + 0.2 * ((scores.T[:, None] > own) - shares), -8, [1.5, 4])
     earned = np.where(scores[1] > pooled[:, 0, 1], (credit + 1).clip(4, 80), (credit - 1).clip(0))
-    follow_levels(tuple(scores), shares, 0.2, (own, pooled), credit)
+    record = rng.uniform(0, 25, 50)
+    later = np.where(scores[1] > pooled[:, 0, 1], record + 1, (record - 0.08).clip(0))
+    earned = np.maximum(earned, later > 20)
+    follow_levels(tuple(scores), shares, 0.2, (own, pooled), (credit, record))
+    np.testing.assert_allclose(record, later)
     np.testing.assert_allclose(own, moved, atol=1e-5)
     assert np.array_equal(credit, earned)
 

@@ -1,0 +1,26 @@
+"""Temporary files and folders, which must not outlive the process however it is told to end."""
+
+import atexit
+import shutil
+from pathlib import Path
+
+_paths: set[Path] = set()
+
+
+def note(path: Path) -> Path:
+    _paths.add(path)
+    return path
+
+
+def remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)
+    _paths.discard(path)
+
+
+@atexit.register
+def remove_all() -> None:
+    for path in list(_paths):
+        remove(path)
