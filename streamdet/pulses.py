@@ -96,6 +96,10 @@ class Layout:
         """The wavelength that processing uses. Never report it: it may be assumed."""
         return LIGHT_MPS / (self.carrier_hz or ASSUMED_CARRIER_HZ)
 
+    @property
+    def working_beamwidth_deg(self) -> float:
+        return self.beamwidth_deg or ASSUMED_BEAMWIDTH_DEG
+
     def range_m(self, index: float) -> float | None:
         """The range of the cell at an array index (from 0), if it is known."""
         if self.first_range_m is None or self.spacing_m is None:

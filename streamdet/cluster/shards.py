@@ -56,7 +56,6 @@ class Report:
 
     decisions: Decisions
     state: State
-    turned: bool  # the antenna left its bearing, after these decisions
     candidates_dropped: int = 0
 
 
@@ -69,11 +68,10 @@ class ShardDetector:
         self._own = slice(shard.first - shard.low, shard.stop - shard.low)
 
     def push(self, block: Block) -> Report:
-        """A block must be shorter than the warm-up, so that no decision follows a turn in it."""
-        detector, turns = self.detector, self.detector.turns
+        detector = self.detector
         decisions, dropped = detector.push(block), int(detector.take_dropped()[self._own].sum())
         own = {name: getattr(decisions, name)[:, self._own].copy() for name in PER_CELL}
-        return Report(replace(decisions, **own), detector.state, detector.turns > turns, dropped)
+        return Report(replace(decisions, **own), detector.state, dropped)
 
 
 def merge(reports: Sequence[tuple[Shard, Report]], tracker: Tracker) -> tuple[Report, list[Track]]:
@@ -89,11 +87,10 @@ def merge(reports: Sequence[tuple[Shard, Report]], tracker: Tracker) -> tuple[Re
             array[rows, shard.first : shard.stop] = getattr(report.decisions, name)
     azimuth_deg = np.concatenate([part.azimuth_deg for part in parts])[first]
     decisions = Decisions(end_pulse=end_pulse, azimuth_deg=azimuth_deg, **whole)
-    turned = any(report.turned for _, report in reports)
-    tracks = tracker.update(decisions, turned)
+    tracks = tracker.update(decisions)
     state = _overall({report.state for _, report in reports})
     dropped = sum(report.candidates_dropped for _, report in reports)
-    return Report(decisions, state, turned, dropped), tracks
+    return Report(decisions, state, dropped), tracks
 
 
 def _overall(states: set[State]) -> State:

@@ -9,12 +9,12 @@ from dataclasses import replace
 import numpy as np
 import structlog
 
-from streamdet.detection.antenna import Antenna
-from streamdet.detection.bearing import Bearing
+from streamdet.detection.antenna import Antenna, served_scans
 from streamdet.detection.choices import DEFAULT_FALSE_TRACKS, check_observation, check_pfa
 from streamdet.detection.decisions import Decisions
 from streamdet.detection.footprint import check_fits
 from streamdet.detection.intake import Intake
+from streamdet.detection.stages import Stages
 from streamdet.detection.zones import Zone
 from streamdet.errors import StreamdetError
 from streamdet.frontend.hops import HopCutter
@@ -56,18 +56,18 @@ class Detector:
     ) -> None:
         self.layout, self.pfa, self.bundle = layout, pfa, load_bundle(model)
         self.observation_s = check_observation(observation)
-        self.turns = 0  # how often the antenna has left a bearing, which ends its tracks
         self._intake = Intake(layout, pol)
         used = self._intake.used
-        check_fits(used, lambda few: Bearing(self.bundle, few, self.observation_s, 1))
+        check_fits(used, lambda few: Stages(self.bundle, few, self.observation_s, 1))
         for zone in zones if tracking else ():
             if lacking := zone.lacking(layout):
                 raise StreamdetError(f"an exclusion zone cannot be applied: {lacking}")
         self._cutter, self._timer = HopCutter(used), StageTimer()
         self._threads, self._carrier_hz = threads, math.nan  # of the latest block
-        self._bearing = self._new_bearing()
+        self._stages = self._new_stages()
         self._dropped = np.zeros(layout.cells, np.int64)
-        self._antenna = Antenna(layout, self._bearing.scorer.span_hops)
+        self._antenna = Antenna(layout, self._stages.scorer.span_hops)
+        self._held_pulse = 0  # when a window last lay within the beam
         tracker = Tracker(layout, self.observation_s, zones, false_tracks_per_hour)
         self._tracker = tracker if tracking else None
         self._reports: deque[Track] = deque(maxlen=MAX_WAITING_TRACKS)
@@ -89,23 +89,27 @@ class Detector:
         if isinstance(samples, Block):
             self._follow_carrier(samples.layout.carrier_hz)
         for hop in self._cutter.cut(self._intake.block(samples, azimuth_deg, self.end_pulse)):
-            if not self._antenna.stares(hop.azimuth_deg):
-                self._leave_bearing()
-                continue
-            bearing = self._bearing
+            stages = self._stages
+            if (start := self._antenna.follow(hop)) is not None:
+                stages.front.restart()
+                if start:
+                    self._cutter.cut_again(start)
+                    continue
             timer.restart()
             with timer("correct"):
-                bearing.front.advance(hop)
+                stages.advance(hop, self._antenna)
             with timer("features"):
-                bearing.scorer.advance(bearing.front, timer)
-            self._dropped += bearing.scorer.dropped
-            if not bearing.warm:
+                stages.scorer.advance(stages.front, timer)
+            self._dropped += stages.scorer.dropped
+            if self._antenna.held_hops >= stages.scorer.least_hops:
+                self._held_pulse = hop.end_pulse
+            if not stages.warm:
                 continue
             with timer("model"):
-                usable = bearing.usable()
-                score = bearing.scorer.score(bearing.front, usable, timer)
+                usable = stages.usable()
+                score = stages.scorer.score(stages.front, usable, timer)
             with timer("threshold"):
-                rows.append(bearing.decide(score, usable, self.pfa, self._antenna.azimuth_deg))
+                rows.append(stages.decide(score, usable, self.pfa, self._antenna.azimuth_deg))
             if self._tracker is not None:
                 with timer("track"):
                     self._reports += self._tracker.update(rows[-1])
@@ -141,7 +145,7 @@ class Detector:
     @property
     def realised_pfa(self) -> float | None:
         """The false-alarm rate of the last minute, estimated without labels."""
-        return self._bearing.threshold.realised_pfa(self.pfa)
+        return self._stages.realised_pfa(self.pfa)
 
     @property
     def end_pulse(self) -> int:
@@ -156,7 +160,7 @@ class Detector:
     @property
     def learned(self) -> bool:
         """Whether the sea is known, so that only a window stands between a gap and a decision."""
-        return self._bearing.settled
+        return self._stages.settled
 
     @property
     def stage_s(self) -> dict[str, float]:
@@ -165,60 +169,62 @@ class Detector:
 
     @property
     def state(self) -> State:
-        if self._antenna.moving:
-            return State.ANTENNA_MOVING
-        if not self._unbroken:
+        stages, least_hops = self._stages, self._stages.scorer.least_hops
+        if turning := self._antenna.held_hops < least_hops:
+            away = self._cutter.first_pulse - self._held_pulse
+            if away > (least_hops + 1) * self.layout.hop_pulses:
+                return State.ANTENNA_MOVING
+        elif not self._unbroken:
             return State.WARMING_UP
-        if not self.live_pols:
+        if stages.front.hops and not self.live_pols:
             return State.NO_LIVE_CHANNEL
-        if self._bearing.front.coherence.lost:
+        if stages.front.coherence.lost:
             return State.NOT_COHERENT
-        ready = self._bearing.warm and self._bearing.usable().any()
+        ready = stages.settled if turning else stages.warm and stages.usable().any()
         return State.DETECTING if ready else State.WARMING_UP
+
+    @property
+    def served_scans(self) -> str:
+        """In words, how fast the antenna may move."""
+        return served_scans(self.layout, self._stages.scorer.least_hops)
 
     @property
     def live_pols(self) -> tuple[str, ...]:
         """The polarizations in use that carried a signal in the latest hop."""
-        live = self._bearing.front.run_hops.max(axis=0) * self._unbroken
+        live = [own.any() for own in self._stages.front.live.T]
         return tuple(pol for pol, alive in zip(self._intake.used.pols, live, strict=True) if alive)
 
     @property
     def halo_cells(self) -> int:
         """How many cells on each side a range shard needs, to decide as the whole would."""
-        bearing = self._bearing
-        own = bearing.scorer.halo_cells + bearing.threshold.halo_cells
-        return 2 * bearing.front.references.echo_cells + own
+        stages = self._stages
+        own = stages.scorer.halo_cells + stages.threshold.halo_cells
+        return 2 * stages.front.references.echo_cells + own
 
     def spectrum_db(self, cell_index: int) -> np.ndarray:
         """A cell's latest Doppler spectrum from -PRF/2 up, in its first live polarization."""
-        front = self._bearing.front
+        front = self._stages.front
         pol = np.argmax(front.run_hops[cell_index] > 0)
         return np.fft.fftshift(front.spectrum.log_power[cell_index, pol]) * DB_PER_NEPER
 
     @property
     def _unbroken(self) -> bool:
-        """Whether there has been a hop at this bearing, and no gap since."""
-        front = self._bearing.front
+        """Whether there has been a hop, and no gap since."""
+        front = self._stages.front
         return front.hops > 0 and front.end_pulse == self._cutter.first_pulse
 
-    def _new_bearing(self) -> Bearing:
+    def _new_stages(self) -> Stages:
         used = replace(self._intake.used, carrier_hz=self.layout.carrier_hz)
-        return Bearing(self.bundle, used, self.observation_s, self._threads)
+        return Stages(self.bundle, used, self.observation_s, self._threads)
 
     def _follow_carrier(self, carrier_hz: float | None) -> None:
         """A retuned radar sees another sea, and other speeds."""
         last_hz, self._carrier_hz = self._carrier_hz, carrier_hz or math.nan
         if abs(self._carrier_hz / last_hz - 1) > RELATIVE_NOISE["carrier_hz"]:
             self.layout = replace(self.layout, carrier_hz=carrier_hz)
-            self._leave_bearing()
+            self._stages = self._new_stages()
             if self._tracker is not None:
                 self._reports += self._tracker.retune(self.layout)
-
-    def _leave_bearing(self) -> None:
-        if self._bearing.front.hops:
-            self._bearing = self._new_bearing()
-            self.turns += 1
-            self._end_tracks()
 
     def _end_tracks(self) -> None:
         if self._tracker is not None:

@@ -13,6 +13,7 @@ from streamdet.scorers.calibration import RARITIES, piecewise_linear
 POOLED_CELLS = 32
 OWN_SHARE = 0.5  # of a cell's own counts, where a target too weak to tell would be
 LEVEL_HOPS, DEVIATION_HOPS = 256.0, 400.0
+BORROWED_LEVEL_HOPS = 16
 LEVEL_CLIP, DEVIATION_CLIP = 3.0, 6.0  # in deviations: the most that one score can pull
 DEVIATION_PRIOR, ALONE_PRIOR = 3.0, 30.0  # decisions that the calibration counts for
 LIT_DEVIATIONS = 3.0
@@ -58,6 +59,11 @@ class SeaScores:
         self.pooled_cells = min(cells, POOLED_CELLS)
         self.pool_width = POOLED_CELLS * step + 1
         self.halo_cells = POOLED_CELLS * step // 2 + self._plateau_cells
+
+    def start_like(self, other: "SeaScores") -> None:
+        """Take another bearing's level, as if from a few hops."""
+        self._own_level[:] = self._usual_level[:] = other._usual_level
+        self._hops = min(other._hops, BORROWED_LEVEL_HOPS)
 
     def read(self, score: np.ndarray, set_rarity: float) -> tuple[np.ndarray, np.ndarray]:
         """float32 [cell] each: the score that has the set rarity, and each score's rarity."""

@@ -1,6 +1,8 @@
 """The threshold of every model: it learns only from what has turned out to be sea."""
 
 import math
+from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d
@@ -19,6 +21,7 @@ RISE_DECISIONS, RISE_FACTOR = 10_000, 3.0  # with each so many nearby, the rise 
 MOST_RISE_STEPS = 8
 BOUND_RARITY = 2.5  # on the calibration: under it, the rise is not bounded
 EVENT_DECISIONS = 12  # that one wave gives
+BORROWED_HOPS, OWN_HOPS = 250, 400  # from other bearings; and a bearing's own, to need none
 REALISED_HOPS = 60 / HOP_S
 REALISED_DUE = 5.0  # false alarms, before their rate means anything
 PENDING, LEARNED, NEARBY = range(3)  # the sea's highest score
@@ -41,13 +44,27 @@ class Threshold:
         self._first_rise = Habits.first_rise if self._alone else habits.first_rise
         self._highest = np.full((3, len(references.table)), -np.inf, np.float32)
         self._hops, self._pfa = 0, 1.0
+        self._borrowed: np.ndarray | None = None
+        self._borrowed_hops, self._stale = 0.0, False
         self.halo_cells = self._sea.halo_cells + TRAIL_GUARDS * references.guard_cells
 
-    def realised_pfa(self, pfa: float) -> float | None:
-        """The recent rate at this setting where no target was, once enough were due."""
-        tests, crossings = self._learned[:, TESTS:].sum(axis=0)
-        known = pfa == self._pfa and tests * pfa >= REALISED_DUE
-        return float(crossings / tests) if known else None
+    def realised(self, pfa: float) -> np.ndarray:
+        """The recent tests and crossings at this setting, where no target was."""
+        return self._learned[:, TESTS:].sum(axis=0) * (pfa == self._pfa)
+
+    def borrow(self, others: Sequence["Threshold"]) -> None:
+        """While this bearing is young, let what the nearest others have learned count here too."""
+        if not self._hops:
+            self._sea.start_like(others[0]._sea)
+        hops = sum(min(other._hops, OWN_HOPS) for other in others)
+        self._borrowed_hops = min(hops, BORROWED_HOPS) * (1 - self._hops / OWN_HOPS)
+        if self._borrowed_hops > 0:
+            counts = reduce(np.add, (other._learned for other in others))
+            self._borrowed, self._stale = counts * (self._borrowed_hops / hops), True
+
+    def rest(self) -> None:
+        """The antenna has left, so nothing that can be worked out again is kept."""
+        self._borrowed, self._borrowed_hops = None, 0.0
 
     def apply(
         self, score: np.ndarray, live: np.ndarray, echo: np.ndarray, sea: np.ndarray, pfa: float
@@ -59,6 +76,8 @@ class Threshold:
         """
         if pfa != self._pfa:
             self._pfa, self._pending[:, TESTS:], self._learned[:, TESTS:] = pfa, 0, 0
+        if self._stale:
+            self._fit(live, sea)
         set_rarity = -math.log10(pfa)
         threshold, rarity = self._sea.read(score, set_rarity)
         judged = rarity
@@ -89,9 +108,16 @@ class Threshold:
             self._refit(live, sea)
         return threshold, rarity
 
+    def _fit(self, live: np.ndarray, sea: np.ndarray) -> None:
+        trust = (
+            0.0 if self._alone else max(0.0, 1 - (self._hops + self._borrowed_hops) / YOUNG_HOPS)
+        )
+        learned = self._learned if self._borrowed is None else self._learned + self._borrowed
+        self._sea.fit((learned, self._pending), trust, live, sea)
+        self._stale = False
+
     def _refit(self, live: np.ndarray, sea: np.ndarray) -> None:
-        trust = 0.0 if self._alone else max(0.0, 1 - self._hops / YOUNG_HOPS)
-        self._sea.fit((self._learned, self._pending), trust, live, sea)
+        self._fit(live, sea)
         maximum_filter1d(self._highest[LEARNED], self._sea.pool_width, output=self._highest[NEARBY])
         self._sea.forget(self._learned, FIT_HOPS)
         realised_hops = max(REALISED_HOPS, 4 * REALISED_DUE / (self._pfa * len(live)))

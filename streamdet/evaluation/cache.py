@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from streamdet.detection.bearing import WARM_UP_HOPS
+from streamdet.detection.stages import WARM_UP_HOPS
 from streamdet.evaluation.dwells import Dwell
 from streamdet.frontend.front import FrontEnd
 from streamdet.pulses import whole_hops

@@ -86,6 +86,13 @@ class HopCutter:
         framed = self.end_pulse - self._gap_end <= FRAME_HOPS * hop_pulses
         self._bridged = (FRAMED_HOPS if framed else BRIDGED_HOPS) * hop_pulses
 
+    def cut_again(self, start: int) -> None:
+        """Begin the next hop at this pulse of the one that was just handed out."""
+        self._filled = len(self._samples) - start
+        self.first_pulse -= self._filled
+        for array in (self._samples, self._azimuth_deg, self._present):
+            array[: self._filled] = array[start:]
+
     def _fill_to(self, filled: int) -> Iterator[Hop]:
         self._filled = filled
         if filled == len(self._samples):

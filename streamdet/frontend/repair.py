@@ -31,7 +31,7 @@ class Repair:
     def __init__(self, cells: int, pols: int, tiles: Tiles) -> None:
         self.scale = 1.0
         self._tiles = tiles
-        self._last = np.zeros((cells, pols, 4))
+        self.last = np.zeros((cells, pols, 4))
 
     def fit_scale(self, raw: np.ndarray) -> bool:
         """Choose the scale from a hop [pulse, pol, cell]. True if that changes it."""
@@ -41,13 +41,13 @@ class Repair:
         usual = float(np.median(steps)) if len(steps) else 1 / self.scale
         if PLAIN_AMPLITUDES[0] < usual * self.scale < PLAIN_AMPLITUDES[1]:
             return False
-        self.scale, self._last[:] = 2.0 ** -round(math.log2(usual)), 0
+        self.scale, self.last[:] = 2.0 ** -round(math.log2(usual)), 0
         return True
 
     def apply(self, raw: np.ndarray, out: np.ndarray, live: np.ndarray) -> None:
         """raw [pulse, pol, cell] -> out [cell, pol, pulse] and live [cell, pol]."""
         self._tiles.each_strip(
-            lambda at: repair(raw, at.start, self.scale, self._last[at], out[at], live[at])
+            lambda at: repair(raw, at.start, self.scale, self.last[at], out[at], live[at])
         )
 
 

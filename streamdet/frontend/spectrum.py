@@ -1,5 +1,7 @@
 """Each channel's Doppler spectrum, and the clutter spectrum that it is held against."""
 
+import math
+from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
@@ -32,6 +34,8 @@ SIDELOBE_WEIGHT = np.float32(1 / 16)  # so that a line that lasts for minutes is
 YOUNG_HOPS = 64
 ARRIVAL_HEIGHT = 15 * NEPERS_PER_DB
 STEADY_SPREAD, MOST_OWN_SPREAD = 0.7, 3.0  # variances of a log power: speckle has 1.64
+AGEING_S = 300.0  # of what was learned at a bearing, while the antenna is away
+BRIEF_HOPS, USUAL_SPREAD, USUAL_WEIGHT = 32, 2.0, 3.0
 LINE_HEIGHT = 10 * NEPERS_PER_DB
 LINE_MEMORY = np.float32(0.6)
 DB_PER_NEPER = 10 / np.log(10)
@@ -40,6 +44,15 @@ DB_PER_NEPER = 10 / np.log(10)
 def doppler_rows(layout: Layout) -> int:
     """Bins in the spectrum of one hop, each about 15.6 Hz wide at any PRF."""
     return fft.next_fast_len(layout.hop_pulses)
+
+
+@dataclass
+class SeaMemory:
+    """All that the spectrum has learned at one bearing."""
+
+    moments: np.ndarray
+    learned_hops: np.ndarray
+    hops: int = 0
 
 
 class DopplerSpectrum:
@@ -76,6 +89,25 @@ class DopplerSpectrum:
         )  # over `clutter`, with no sidelobes in it
         self._leakage = leakage(taper, self.window_pulses, self.bins)
         self._hops = 0
+        self._brief = False  # whether the sea must be known from a bearing's first window on
+        self._line_memory = LINE_MEMORY
+
+    def remember(self) -> SeaMemory:
+        return SeaMemory(self._moments, self.learned_hops, self._hops)
+
+    def recall(self, memory: SeaMemory | None, away_s: float) -> None:
+        """Go on from what was learned so long ago, or from nothing."""
+        if memory is None:
+            memory = SeaMemory(np.zeros(self._moments.shape, "f4"), 0 * self.learned_hops)
+        worth = np.minimum(memory.learned_hops, MEMORY_HOPS) * math.exp(-away_s / AGEING_S)
+        self._moments, self.learned_hops = memory.moments, np.ceil(worth).astype(np.int64)
+        self._hops, self._brief = min(memory.hops, int(self.learned_hops.max())), True
+        self._refresh()
+
+    def restart(self) -> None:
+        """The windows to come share no pulse with the last."""
+        self._line_memory = np.float32(0)
+        self.sidelobes.lines[self.sidelobes.present], self.sidelobes.present[:] = ABSENT, False
 
     def advance(self, ring: Ring, run_hops: np.ndarray, learn: bool = True) -> None:
         """Take in the hop that was just added to the ring."""
@@ -104,6 +136,10 @@ class DopplerSpectrum:
 
         self._tiles.each_strip(transform)
         self._tiles.each_strip(take)
+        if self._brief and whole.any() and not self._known.any():
+            self._refresh()
+            settled, hops = whole & self._known, 0 * hops
+            self._tiles.each_strip(take)
         self._hops += 1
         if self._hops % (REFRESH_HOPS * (SETTLED_STRIDE if self._hops > MEMORY_HOPS else 1)) == 0:
             self._refresh()
@@ -118,6 +154,8 @@ class DopplerSpectrum:
 
         def pool(cells: slice) -> None:
             self._references.median(self._moments, known, cells, self.reference)
+            if self._brief:
+                steady_young(self.learned_hops[cells], self.reference[cells])
             cut_lines(self.reference[cells], self._broad[cells])
             measure_noise(self.reference[cells], known[cells], self.noise_power[cells])
             highest_bins(self._broad[cells], peaks[cells])
@@ -132,9 +170,14 @@ class DopplerSpectrum:
         peak, height = np.empty(len(usable), np.int64), np.empty(len(usable), np.float32)
         self._tiles.each_strip(
             lambda at: follow_line(
-                self.excess[at], usable[at], self._line[at], peak[at], height[at]
+                self.excess[at],
+                usable[at],
+                self._line_memory,
+                self._line[at],
+                (peak[at], height[at]),
             )
         )
+        self._line_memory = LINE_MEMORY
         return self.doppler_hz[peak], height * np.float32(DB_PER_NEPER)
 
 
@@ -229,6 +272,21 @@ def forget_own_echo(
 
 
 @kernel
+def steady_young(learned_hops: np.ndarray, reference: np.ndarray) -> None:
+    """Mend the reference [cell, pol] of n < BRIEF_HOPS windows, which seem to vary too little.
+
+    With w = USUAL_WEIGHT (1 - n / BRIEF_HOPS), the spread gains USUAL_SPREAD w / (n + w).
+    """
+    bins = reference.shape[2] // 2
+    for cell in range(reference.shape[0]):
+        for pol in range(reference.shape[1]):
+            hops = learned_hops[cell, pol]
+            if 0 < hops < BRIEF_HOPS:
+                weight = USUAL_WEIGHT * (1 - hops / BRIEF_HOPS)
+                reference[cell, pol, bins:] += np.float32(USUAL_SPREAD * weight / (hops + weight))
+
+
+@kernel
 def cut_lines(reference: np.ndarray, broad: np.ndarray) -> None:
     """broad [cell, pol, bin] = the clutter spectrum, with each line lowered to its flanks."""
     bins = broad.shape[2]
@@ -267,10 +325,14 @@ def quietest_level(log_power: np.ndarray) -> np.float32:
 
 @kernel
 def follow_line(
-    excess: np.ndarray, usable: np.ndarray, line: np.ndarray, peak: np.ndarray, height: np.ndarray
+    excess: np.ndarray,
+    usable: np.ndarray,
+    memory: np.float32,
+    line: np.ndarray,
+    out: tuple[np.ndarray, np.ndarray],
 ) -> None:
     """Smooth over hops the best polarization's excess over the clutter, and find its peak."""
-    bins = line.shape[1]
+    bins, (peak, height) = line.shape[1], out
     for cell in range(len(line)):
         most, top = splat(0), 0
         last = load(line, (cell, bins - LANES))  # the last block may overlap the one before
@@ -280,7 +342,7 @@ def follow_line(
                 if usable[cell, pol]:
                     best = greater(load(excess, (cell, pol, k)), best)
             before = last if k == bins - LANES else load(line, (cell, k))
-            best += splat(LINE_MEMORY) * (before - best)
+            best += splat(memory) * (before - best)
             store(line, (cell, k), best)
             if any_greater(best, most):
                 most, top = splat(highest(best)), k

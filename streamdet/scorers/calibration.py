@@ -72,3 +72,12 @@ def piecewise_linear(x: float, xs: np.ndarray, ys: np.ndarray) -> float:
     while k < len(xs) - 1 and x > xs[k]:
         k += 1
     return ys[k - 1] + (x - xs[k - 1]) * (ys[k] - ys[k - 1]) / (xs[k] - xs[k - 1])
+
+
+@kernel
+def rescaled(score: np.ndarray, own: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Scores of the calibration `own`, as the ones that are as rare on `wanted`."""
+    out = np.empty_like(score)
+    for at in range(len(score)):
+        out[at] = piecewise_linear(score[at], own, wanted)
+    return out

@@ -1,7 +1,7 @@
 """What the detector asks of a model."""
 
 from importlib import import_module
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -14,10 +14,14 @@ from streamdet.timing import StageTimer
 
 class Scorer(Protocol):
     history_pulses: int  # how far back it reads the ring
-    span_hops: int  # unbroken hops that a score needs
+    span_hops: int  # unbroken hops that a score takes, or the front end's `dwell_hops` if fewer
+    least_hops: int  # that it can do with
     habits: Habits
     halo_cells: int  # how far along range it reads, beyond the references
     dropped: np.ndarray  # bool [cell]: those that the latest hop had no budget for
+
+    def recall(self, memory: dict[str, Any]) -> None:
+        """From now on, keep what it learns of the sea in this, which is one bearing's."""
 
     def advance(self, front: FrontEnd, timer: StageTimer) -> None:
         """Update the features of every cell with the latest hop."""

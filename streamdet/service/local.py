@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 log = structlog.get_logger()
 
 _REHEARSAL_HOPS = 400  # a bound
-_REHEARSAL_DECISIONS = 32  # enough for the ship to be tracked
+_REHEARSAL_DECISIONS = 48  # enough for the ship to be tracked
 
 
 class LocalEngine:
@@ -65,10 +65,9 @@ class LocalEngine:
         detector, tracker = self._detector, self._tracker
         if detector is None or tracker is None:
             raise AssertionError("push before start")
-        turns = detector.turns
         decisions = detector.push(block)
         dropped, began_s = int(detector.take_dropped().sum()), perf_counter()
-        tracks = tracker.update(decisions, turned=detector.turns > turns)
+        tracks = tracker.update(decisions)
         tracks += tracker.wait_until(block.end_pulse)
         stage_s = {**detector.stage_s, "track": perf_counter() - began_s}
         if self._successor is not None and _warm_up(self._successor, detector, block):
@@ -120,7 +119,7 @@ def _warm_up(successor: "Detector", old: "Detector", block: Block) -> bool:
 
 
 def rehearse(bundle: Bundle, settings: Settings) -> None:
-    """Runs a ship through small detectors, so that every kernel is compiled and the graphs load."""
+    """Scans a ship with small detectors, so that every kernel is compiled and the graphs load."""
     pols = settings.pol or ("HH", "VV")
     # Numba compiles again for a lone channel, whose windows happen to be contiguous.
     for layout in (Layout(1000.0, 14, pols), Layout(1000.0, 1, settings.pol or ("HH",))):
@@ -136,8 +135,11 @@ def _decide_a_while(detector: "Detector") -> None:
     decided = 0
     for _ in range(_REHEARSAL_HOPS):
         detector.skip(decided % 2)
+        azimuth_deg = float(decided // 16 % 2)
         noise = rng.standard_normal(shape, np.float32).view(np.complex64)
-        if (decided := decided + len(detector.push(ship + noise))) >= _REHEARSAL_DECISIONS:
+        if (
+            decided := decided + len(detector.push(ship + noise, azimuth_deg))
+        ) >= _REHEARSAL_DECISIONS:
             return
 
 

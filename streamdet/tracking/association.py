@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from streamdet.pulses import Layout
+from streamdet.pulses import HOP_S, Layout
 from streamdet.tracking.candidate import Candidate
 from streamdet.tracking.evidence import AFLOAT_MPS, SURE_RARITY
 from streamdet.tracking.lifetime import Lifetime
@@ -26,6 +26,7 @@ SHARP_DB = 25.0  # a line this strong is placed twice as well
 class Associator:
     def __init__(self, layout: Layout, observation_s: float, finder: PlotFinder) -> None:
         self.spill_m = (finder.spill_cells + 0.5) * layout.working_spacing_m
+        self.most_search_m = MOST_SEARCH_M
         self._layout, self._spacing_m = layout, layout.working_spacing_m
         self._observation_s, self._same_hz = observation_s, finder.same_hz
         self._resolution_m = max(RESOLUTION_M, self._spacing_m)
@@ -37,26 +38,39 @@ class Associator:
             motion=Motion(plot.position * self._spacing_m, self._variance(plot)),
             lifetime=Lifetime(now_s, self._observation_s),
             born_s=now_s,
+            looked_s=now_s,
             seen_s=now_s,
             line_hz=plot.doppler_hz,
             doppler_hz=plot.doppler_hz,
             strength_db=plot.strength_db,
             length_m=self._length_m(plot),
+            plot=plot,
         )
 
     def assign(
-        self, candidates: Sequence[Candidate], plots: Plots, now_s: float, dt_s: float, hops: float
+        self,
+        candidates: Sequence[Candidate],
+        plots: Plots,
+        now_s: float,
+        dt_s: float,
+        hops: float,
+        pace: float = 1.0,
     ) -> dict[int, Candidate]:
         """Each candidate learns from its best plot. Returns who has each plot that was taken.
 
         The strongest choose first, but one that coasts waits, and so takes no passer-by.
+        `pace` scales what the look adds to a track's life.
         """
         taken: dict[int, Candidate] = {}
-        for each in sorted(candidates, key=lambda c: (not c.confirmed, c.stale, -c.strength_db)):
-            each.missed_looks += 1
+        for each in sorted(
+            candidates, key=lambda c: (not c.confirmed, c.aside, c.stale, -c.strength_db)
+        ):
+            each.missed_looks += not (each.aside and each.missed_looks)
             if each.strength_db >= LOUD_DB:  # too far up to fade from sight
                 each.lifetime.missed_share = 0.0
-            search_m = self.spill_m + min(2 * math.sqrt(each.motion.range_var), MOST_SEARCH_M)
+            elif pace > 1:  # a few visits cannot show that it never fades
+                each.lifetime.missed_share = 1.0
+            search_m = self.spill_m + min(2 * math.sqrt(each.motion.range_var), self.most_search_m)
             near = sorted(plots.among(each.cells(self._spacing_m, search_m)))
             free = {index: plots.plot(index) for index in near if index not in taken}
             worths = {index: self._worth(each, plot, now_s) for index, plot in free.items()}
@@ -65,14 +79,14 @@ class Associator:
             if best is not None and each.has_plot:
                 parts = {best: free[best]} | self._parts(each, free, now_s)
                 taken |= dict.fromkeys(parts, each)
-                each.lifetime.note(now_s, worths[best], hops)
+                each.lifetime.note(now_s, worths[best], pace * hops)
                 lined = free[best].strength_db >= OWN_LINE_DB and not each.confirmed
                 clear = worths[best] >= MEASURED_RARITY or lined
                 if clear and self._continues(each, free[best], now_s):
                     self._measure(each, _united(list(parts.values())), now_s, hops)
             elif self._is_hidden(each, plots, taken):
-                each.lifetime.hide(dt_s)
-            else:
+                each.lifetime.hide(dt_s * pace * (not each.aside))
+            elif not each.aside:
                 each.lifetime.note(now_s, 0.0, hops)
         return taken
 
@@ -80,7 +94,9 @@ class Associator:
         """Whether a candidate that is being confirmed is a track's object, back from a fade."""
         one, other = fresh.motion, track.motion
         reach_m = (
-            self.spill_m + track.length_m / 2 + min(2 * math.sqrt(other.range_var), MOST_SEARCH_M)
+            self.spill_m
+            + track.length_m / 2
+            + min(2 * math.sqrt(other.range_var), self.most_search_m)
         )
         change_hz = self._folded(fresh.doppler_hz - track.doppler_hz)
         return (
@@ -88,7 +104,7 @@ class Associator:
             and abs(change_hz) * self._layout.working_wavelength_m / 2 <= RESUME_MPS
             and abs(one.speed_mps - other.speed_mps)
             <= RESUME_MPS + 2 * math.sqrt(one.speed_var + other.speed_var)
-            and track.seen_s < fresh.seen_s - RESUME_S
+            and (track.aside or track.seen_s < fresh.seen_s - RESUME_S)
         )
 
     def _is_hidden(self, candidate: Candidate, plots: Plots, taken: dict[int, Candidate]) -> bool:
@@ -116,7 +132,7 @@ class Associator:
             candidate.strength_db + ALIKE_DB if candidate.confirmed else OWN_LINE_DB
         ):
             return 0.0  # something else, with a line of its own
-        lost_db = candidate.strength_db - plot.strength_db
+        lost_db = (candidate.strength_db - plot.strength_db) * (not candidate.aside)
         sure = plot.rarity >= SURE_RARITY and plot.strength_db >= SHARP_DB
         if candidate.strength_db >= LOUD_DB and (lost_db > ALIKE_DB or not continues) and not sure:
             return 0.0  # the sea, where a loud echo has been
@@ -154,9 +170,13 @@ class Associator:
         share = max(1 - math.exp((candidate.seen_s - now_s) / SMOOTHING_S), 1 / candidate.hits)
         change_hz = self._folded(plot.doppler_hz - candidate.doppler_hz)
         candidate.doppler_hz = self._folded(candidate.doppler_hz + share * change_hz)
-        candidate.strength_db += share * (plot.strength_db - candidate.strength_db)
         candidate.length_m += min(share, 0.5) * change_m
-        candidate.line_hz, candidate.seen_s = plot.doppler_hz, now_s
+        if candidate.crossing is not None:  # one visit's glint does not make it loud
+            share = min(share, max(hops * HOP_S / SMOOTHING_S, 1 / candidate.hits))
+        rise_db = plot.strength_db - candidate.strength_db
+        candidate.strength_db += share * (max(rise_db, 0) if candidate.aside else rise_db)
+        candidate.line_hz, candidate.plot = plot.doppler_hz, plot
+        candidate.seen_s = now_s
 
     def _is_afloat(self, plot: Plot) -> bool:
         return abs(plot.doppler_hz) * self._layout.working_wavelength_m / 2 <= AFLOAT_MPS

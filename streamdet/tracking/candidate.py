@@ -3,8 +3,10 @@
 import math
 from dataclasses import dataclass
 
+from streamdet.tracking.crossing import Crossing
 from streamdet.tracking.lifetime import Lifetime
 from streamdet.tracking.motion import Motion
+from streamdet.tracking.plots import Plot
 
 SOLID_DB = 35.0
 FRESH_LOOKS = 8
@@ -20,6 +22,7 @@ class Candidate:
     doppler_hz: float  # smoothed, like the next two
     strength_db: float
     length_m: float
+    plot: Plot  # the latest that moved it
     has_plot: bool = True  # in the latest look
     hits: int = 0  # plots that moved it
     missed_looks: int = 0  # since it was last measured
@@ -27,6 +30,9 @@ class Candidate:
     id: int = 0  # until it is first reported
     confirmed: bool = False
     reported_s: float = -math.inf
+    crossing: Crossing | None = None  # in a stare, it lies wherever the beam points
+    aside: bool = False  # from the middle of the latest look, so that a miss says nothing
+    looked_s: float = -math.inf  # when a look last came near it
 
     @property
     def solid(self) -> bool:
@@ -49,6 +55,7 @@ class Candidate:
         self.motion, self.seen_s, self.missed_looks = fresh.motion, fresh.seen_s, 0
         self.line_hz, self.doppler_hz = fresh.line_hz, fresh.doppler_hz
         self.strength_db, self.length_m = fresh.strength_db, fresh.length_m
+        self.crossing = self.crossing or fresh.crossing
         self.lifetime.fill(fresh.seen_s)
         fresh.peak_evidence = 0  # it was no event of the sea's
 

@@ -36,15 +36,16 @@ class Confirmation:
     def restart(self) -> None:
         """Forget the sea, as at a new bearing."""
         self._stared = self._cell_hours = self._events = self._excess = 0.0
+        self._opening_cell_hours = OPENING_CELL_HOURS
         self._young = 1.0  # what is left of the opening, which teaches nothing
 
-    def watch(self, seconds: float) -> None:
-        """Note that every cell was looked at for so long."""
+    def watch(self, seconds: float, opening_s: float = 0.0) -> None:
+        """Note that every cell was looked at for so long. A scan's opening lasts longer."""
         cell_hours = self._cells * seconds / 3600
         kept = math.exp(-min(cell_hours / MEMORY_CELL_HOURS, seconds / 60))
-        self._stared += cell_hours
-        # A half bell, whose area is OPENING_CELL_HOURS.
-        self._young = math.exp(-math.pi / 4 * (self._stared / OPENING_CELL_HOURS) ** 2)
+        self._opening_cell_hours = max(OPENING_CELL_HOURS, self._cells * opening_s / 3600)
+        self._stared += cell_hours / self._opening_cell_hours
+        self._young = math.exp(-math.pi / 4 * self._stared**2)  # a half bell, of area 1
         self._cell_hours = kept * self._cell_hours + (1 - self._young) * cell_hours
         self._events, self._excess = kept * self._events, kept * self._excess
 
@@ -57,7 +58,7 @@ class Confirmation:
     def needed(self) -> float:
         """The rate is for the whole radar, so each cell of a wider one gets less of it."""
         opening = OPENING_TRACKS * min(self.per_hour / DEFAULT_FALSE_TRACKS, 1)
-        allowed = self.per_hour / self._cells + self._young * opening / OPENING_CELL_HOURS
+        allowed = self.per_hour / self._cells + self._young * opening / self._opening_cell_hours
         rate = (self._events + PRIOR_RATE * PRIOR_CELL_HOURS) / (
             self._cell_hours + PRIOR_CELL_HOURS
         )

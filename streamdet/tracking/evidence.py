@@ -1,6 +1,7 @@
 """Track before detect: the sum of rarity along every straight path in range and Doppler."""
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
 from streamdet.jit import kernel
 from streamdet.pulses import Layout
@@ -26,7 +27,13 @@ PEAK_DB, PEAK_M = 5.0, 15.0  # under the cells this near, for a cell to carry a 
 SLOW_WEIGHT, FAST_WEIGHT = 0.75, 1.5  # a wave can pass for a slow boat, but cannot keep up
 SLOW_MPS, FAST_MPS = 2.0, 8.0
 CREST_RARITY = (2.7, 4.5)  # a crest travels as fast as a boat whose Doppler folds onto the sea's
+# A short visit is one draw from the sea, so its rarity counts in full. These are the decades of
+# likelihood that it gives to something which shows in every other visit.
+GLIMPSE_RARITY, GLIMPSE_GAIN = (1.2, 2.0, 3.0, 4.5), (-0.3, 0.3, 1.85, 3.4)
+GLIMPSE_START = (66.0, 30.0)  # the sea reaches the one sum as often as a stare's does the other
+GLIMPSE_STILL_SHARE = 0.6  # of the plain still path's gain: a young memory errs for many visits
 STILL_LEAD = 6.0
+MOST_SPREAD = 8  # cells
 
 Look = tuple[np.ndarray, np.ndarray, np.ndarray]  # rarity, Doppler in Hz, strength in dB: [cell]
 
@@ -57,13 +64,32 @@ class Evidence:
         self._hops = 0.0
         self.best = np.zeros(layout.cells, np.float32)
 
-    def add(self, look: Look, dt_s: float, hops: float) -> None:
-        """Take a look that comes `dt_s` after the last and holds so many hops of new pulses."""
+    def add(self, look: Look, dt_s: float, hops: float, glimpse: float = 0.0) -> None:
+        """Take a look that comes `dt_s` after the last and holds so many hops of new pulses.
+
+        In a scan's short visits, `glimpse` is what a decade of its rarity is worth to flotsam.
+        """
         if self._hops < SETTLING_HOPS:
             trust = np.float32(1 - UNSETTLED * (1 - self._hops / SETTLING_HOPS))
             look, self._hops = (trust * look[0], *look[1:]), self._hops + hops
         move_paths(self._sums, self._cells_per_s, dt_s, self._travel)
-        add_look(look, self._speeds_mps, self._weights, self._radar, hops, self._sums, self.best)
+        worth = (hops, glimpse)
+        add_look(look, self._speeds_mps, self._weights, self._radar, worth, self._sums, self.best)
+
+    def move(self, dt_s: float) -> None:
+        """Carry the paths over a time with no look. Each spreads as far as its speed may be out."""
+        move_paths(self._sums, self._cells_per_s, dt_s, self._travel)
+        if reach := min(
+            round(dt_s * (self._cells_per_s[1] - self._cells_per_s[0]) / 2), MOST_SPREAD
+        ):
+            moving = ~self._still
+            self._sums[moving] = maximum_filter1d(self._sums[moving], 2 * reach + 1)
+
+    def inherit(self, other: "Evidence", dt_s: float, share: float) -> None:
+        """Let the paths of another bearing, last seen so long ago, go on at this one."""
+        sums = other._sums * np.float32(share)
+        move_paths(sums, self._cells_per_s, dt_s, other._travel.copy())
+        np.maximum(self._sums, sums, out=self._sums)
 
     def of(self, cells: slice, speeds_mps: tuple[float, float]) -> float:
         """The best sum in these cells, of a path that is still or within these speeds."""
@@ -107,11 +133,11 @@ def add_look(
     speeds_mps: np.ndarray,
     weights: np.ndarray,
     radar: tuple[float, float, int],
-    hops: float,
+    worth: tuple[float, float],
     sums: np.ndarray,
     best: np.ndarray,
 ) -> None:
-    """Add `hops` times each path's gain, and set best [cell] to the most over the speeds.
+    """With `worth` = (hops, glimpse), add `hops` times each path's gain. best [cell] is the most.
 
     With g = min(rarity, MOST_RARITY) - DRIFT, a moving path gains its weight times g. It gains
     nothing unless the cell is a peak in range and its Doppler fits, folded and with either sign.
@@ -119,6 +145,7 @@ def add_look(
     `radar` is the speeds of 1 Hz and of the PRF, and the cells in 15 m.
     """
     (rarity, doppler_hz, strength_db), (mps_per_hz, fold_mps, step) = look, radar
+    hops, glimpse = worth
     plain, gain = np.empty((2, len(rarity)), np.float32)
     peaks, count = np.empty(len(rarity), np.int64), 0
     for cell in range(len(rarity)):
@@ -133,7 +160,11 @@ def add_look(
     best[:] = 0
     for row, speed_mps in enumerate(speeds_mps):
         weight, out = np.float32(hops * (weights[row] if speed_mps else 1)), sums[row]
-        if row == len(speeds_mps) - 1:
+        if row == len(speeds_mps) - 1 and glimpse:
+            weight = np.float32(1)
+            for cell in range(len(rarity)):
+                gain[cell] = glimpsed(out[cell], rarity[cell], glimpse) - out[cell]
+        elif row == len(speeds_mps) - 1:
             for cell in range(len(rarity)):
                 gain[cell] = FADE_WEIGHT * min(rarity[cell] - FLOTSAM_DRIFT, 0)
             for cell in peaks[:count]:
@@ -141,6 +172,7 @@ def add_look(
                 most = FIRST_MOST if out[cell] < FIRST_SUM else LATER_MOST
                 gain[cell] += min(flotsam_gain(rarity[cell], line_mps, strength_db[cell]), most)
         elif speed_mps == 0:
+            weight *= np.float32(GLIMPSE_STILL_SHARE if glimpse else 1)
             for cell in range(len(rarity)):
                 gain[cell] = still_gain(rarity[cell], strength_db[cell])
         else:
@@ -178,6 +210,17 @@ def flotsam_gain(rarity: float, line_mps: float, strength_db: float) -> float:
     drift = FLOTSAM_DRIFT + WAVE_DRIFT * _ramp(strength_db, WAVE_DB)
     gain = FLOTSAM_WEIGHT * max(min(rarity, GLINT_RARITY[1]) - drift, 0) * (1 - line * fast)
     return gain + GLINT_GAIN * line * (1 - fast) * _ramp(rarity, GLINT_RARITY)
+
+
+@kernel
+def glimpsed(total: float, rarity: float, worth: float) -> float:
+    """The sum after `worth` times the look's gain. It moves slower below GLIMPSE_START."""
+    gain, (raw, level) = GLIMPSE_GAIN[0], GLIMPSE_START
+    for at in range(1, len(GLIMPSE_GAIN)):
+        ends = GLIMPSE_RARITY[at - 1], GLIMPSE_RARITY[at]
+        gain += (GLIMPSE_GAIN[at] - GLIMPSE_GAIN[at - 1]) * _ramp(rarity, ends)
+    total = min(total * raw / level, total + raw - level) + worth * gain
+    return max(total * level / raw, total - raw + level)
 
 
 @kernel

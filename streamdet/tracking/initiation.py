@@ -11,6 +11,7 @@ from streamdet.tracking.candidate import Candidate
 from streamdet.tracking.confirmation import BASE, Confirmation
 from streamdet.tracking.evidence import AFLOAT_MPS, DRIFT, LINE_DB, Evidence, Look
 from streamdet.tracking.plots import ALIKE_DB, FIRST, SAME_LINE_HZ, Plot, Plots
+from streamdet.tracking.scan import Scan
 
 BIRTH_EVIDENCE, DEATH_EVIDENCE = 0.85 * BASE, 0.5 * BASE  # of a candidate
 STILL_VARIANCE = 1.0  # of the speed of what lies on a still path
@@ -23,13 +24,20 @@ Taken = dict[int, Candidate]  # who has each plot
 class Initiator:
     """The evidence stays in the cells, so a candidate that loses its way loses none of it."""
 
-    def __init__(self, layout: Layout, observation_s: float, associator: Associator) -> None:
-        self.evidence, self.confirmation = Evidence(layout), Confirmation(layout, observation_s)
+    def __init__(
+        self, layout: Layout, observation_s: float, associator: Associator, scan: Scan
+    ) -> None:
+        self._scan, self.confirmation = scan, Confirmation(layout, observation_s)
         self._associator, self._spacing_m = associator, layout.working_spacing_m
         self._afloat_hz = 2 * AFLOAT_MPS / layout.working_wavelength_m
 
+    @property
+    def evidence(self) -> Evidence:
+        """At the bearing that is being looked at."""
+        return self._scan.evidence
+
     def restart(self) -> None:
-        self.evidence.restart()
+        self._scan.evidence.restart()
         self.confirmation.restart()
 
     def unexplained(
@@ -101,7 +109,7 @@ class Initiator:
             candidate.peak_evidence = max(candidate.peak_evidence, evidence)
             if candidate.peak_evidence >= needed and candidate.hits:
                 return self._confirm(candidate, tracks)
-        return bool(
+        return candidate.aside or bool(
             self.evidence.best[cells].max(initial=0) >= self.confirmation.scale * DEATH_EVIDENCE
         )
 

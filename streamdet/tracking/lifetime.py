@@ -28,6 +28,10 @@ class Lifetime:
             earned_s = EARNED_S * hops * (min(worth, FULL_WORTH) - FLOOR_RARITY)
             self.end_s = max(self.end_s, min(self.end_s + earned_s, now_s + self._most_s))
 
+    def wait(self, dt_s: float, now_s: float) -> None:
+        """Give back some time, or with a negative one take more."""
+        self.end_s = min(self.end_s + dt_s, now_s + self._most_s)
+
     def hide(self, dt_s: float) -> None:
         self.end_s += HIDDEN_SHARE * dt_s
 

@@ -7,6 +7,7 @@ from streamdet.pulses import Layout
 from streamdet.states import TrackState
 
 SURE_ERRORS = 2.5  # standard deviations
+MOST_CROSSING_ERROR_MPS = 1.5
 SWAY_MPS = 1.0  # by which Doppler and range rate may differ
 
 
@@ -27,6 +28,8 @@ class Track:
     length_m: float | None = None  # along the beam; 0 for what is smaller than a cell
     closing_mps: float = 0.0  # the rate at which its range falls, by the working spacing
     closing_error_mps: float = math.inf  # the standard deviation of that
+    crossing_mps: float = 0.0  # clockwise, which only a scan can measure
+    crossing_error_mps: float = math.inf
 
     @property
     def cell(self) -> int:
@@ -52,3 +55,13 @@ class Track:
         # Where no fold fits, as with a wrong `doppler_sign`, the range rate is the better guess.
         fits = abs(speed_mps - self.closing_mps) <= doubt_mps + SWAY_MPS
         return speed_mps if fits else self.closing_mps
+
+    def over_ground(self, layout: Layout, doppler_sign: int = 1) -> tuple[float, float] | None:
+        """The true course in degrees and the speed in m/s, once the bearing rate is known."""
+        unknown = self.crossing_error_mps > MOST_CROSSING_ERROR_MPS
+        if unknown or self.azimuth_deg is None or layout.range_m(0) is None:
+            return None
+        closing_mps = self.velocity_mps(layout, doppler_sign)
+        closing_mps = self.closing_mps if closing_mps is None else closing_mps
+        course_deg = self.azimuth_deg + math.degrees(math.atan2(self.crossing_mps, -closing_mps))
+        return course_deg % 360, math.hypot(self.crossing_mps, closing_mps)

@@ -9,17 +9,19 @@ import numpy as np
 from streamdet.detection.choices import DEFAULT_FALSE_TRACKS, check_false_tracks
 from streamdet.detection.decisions import Decisions
 from streamdet.detection.zones import Zone, excluded_cells
-from streamdet.pulses import ASSUMED_BEAMWIDTH_DEG, Layout
+from streamdet.pulses import Layout
 from streamdet.states import TrackState
-from streamdet.tracking.association import Associator
+from streamdet.tracking.association import MOST_SEARCH_M, Associator
 from streamdet.tracking.candidate import Candidate
 from streamdet.tracking.evidence import Look
 from streamdet.tracking.initiation import Initiator, Taken
 from streamdet.tracking.plots import POSITION, SIDELOBE, PlotFinder, Plots
+from streamdet.tracking.scan import Scan
 from streamdet.tracking.track import Track
+from streamdet.tracking.view import View
 
 TENTATIVE_SHARE = 0.6  # of the evidence needed, to be reported at all
-LONGEST_GAP_S = 30.0  # between two looks whose evidence adds up
+SEARCH_MPS = 12.0  # how far a scan looks for what it saw a visit ago
 REPORT_S = 1.0
 
 
@@ -45,14 +47,16 @@ class Tracker:
         self._candidates: list[Candidate] = []
         self._now_s = 0.0
         self._looked_s = -math.inf
-        self._azimuth_deg = self._stare_deg = math.nan
+        self._azimuth_deg = math.nan
         self.configure(zones, false_tracks_per_hour)
 
     def _build(self, layout: Layout) -> None:
         self.layout = layout
         self._finder = PlotFinder(layout)
         self._associator = Associator(layout, self._observation_s, self._finder)
-        self._initiator = Initiator(layout, self._observation_s, self._associator)
+        self._scan = Scan(layout)
+        self._view = View(layout, self._scan)
+        self._initiator = Initiator(layout, self._observation_s, self._associator, self._scan)
 
     def retune(self, layout: Layout) -> list[Track]:
         """End every track, and go on with another carrier."""
@@ -64,14 +68,14 @@ class Tracker:
     def configure(self, zones: Sequence[Zone], false_tracks_per_hour: float) -> None:
         self._initiator.confirmation.per_hour = check_false_tracks(false_tracks_per_hour)
         self._zones = tuple(zones)
-        self._excluded = excluded_cells(self._zones, self.layout, self._azimuth_deg)
+        self._exclude()
 
-    def update(self, decisions: Decisions, turned: bool = False) -> list[Track]:
-        """The reports that these rows give rise to. `turned`: the antenna then left its bearing."""
+    def update(self, decisions: Decisions) -> list[Track]:
+        """The reports that these rows give rise to."""
         reports = []
         for row, end_pulse in enumerate(decisions.end_pulse.tolist()):
             reports += self.wait_until(end_pulse - 1)
-            reports += self._point(float(decisions.azimuth_deg[row]))
+            self._point(float(decisions.azimuth_deg[row]), end_pulse / self.layout.prf_hz)
             live = decisions.live[row]
             look = (
                 np.where(live, decisions.rarity[row], np.float32(0)),
@@ -79,7 +83,7 @@ class Tracker:
                 np.where(live, decisions.strength_db[row], np.float32(0)),
             )
             reports += self._take(look, end_pulse / self.layout.prf_hz)
-        return reports + self.end_all() if turned else reports
+        return reports
 
     def wait_until(self, end_pulse: int) -> list[Track]:
         """The reports and ends that fall due by this pulse, where no decision has come."""
@@ -94,12 +98,15 @@ class Tracker:
         return reports
 
     def end_all(self) -> list[Track]:
-        """End every track, as when the stream ends or the antenna turns away."""
-        self._looked_s = -math.inf
+        """End every track, as when the stream ends."""
+        self._scan.forget()
         return self._end(self._candidates)
 
     def _end_s(self, candidate: Candidate) -> float:
-        return candidate.lifetime.end_s if candidate.confirmed else self._looked_s + LONGEST_GAP_S
+        left_s = candidate.looked_s + self._scan.patience_s
+        if not candidate.confirmed:
+            return left_s
+        return min(candidate.lifetime.end_s, left_s if candidate.crossing else math.inf)
 
     def _due_s(self, candidate: Candidate) -> float:
         """A report is left to the next decision, until that is a hop late."""
@@ -109,41 +116,52 @@ class Tracker:
     def _move_to(self, now_s: float) -> None:
         for candidate in self._candidates:
             candidate.motion.predict(max(now_s - self._now_s, 0))
+            if candidate.crossing is not None:
+                candidate.crossing.predict(max(now_s - self._now_s, 0))
         self._now_s = now_s
 
-    def _point(self, azimuth_deg: float) -> list[Track]:
-        """Follow the antenna. Tracks do not survive a turn of more than a beamwidth."""
-        if azimuth_deg == self._azimuth_deg:
-            return []
-        ended = []
-        turn_deg = abs((azimuth_deg - self._stare_deg + 180) % 360 - 180)
-        if turn_deg > (self.layout.beamwidth_deg or ASSUMED_BEAMWIDTH_DEG):
-            ended = self.end_all()
-        if ended or self._looked_s == -math.inf or math.isnan(self._stare_deg):
-            self._stare_deg = azimuth_deg
-        self._azimuth_deg = azimuth_deg
-        if self._zones:
-            self._excluded = excluded_cells(self._zones, self.layout, azimuth_deg)
-        return ended
+    def _point(self, azimuth_deg: float, now_s: float) -> None:
+        scan, before = self._scan, (self._azimuth_deg, self._scan.active)
+        scan.look(azimuth_deg, now_s)
+        self._azimuth_deg, away_s = azimuth_deg, min(scan.revisit_s, 30) * scan.active
+        self._associator.most_search_m = max(MOST_SEARCH_M, SEARCH_MPS * away_s)
+        if self._zones and before != (azimuth_deg, scan.active):
+            self._exclude()
+
+    def _exclude(self) -> None:
+        """A scan sees what lies in a zone from beside it, so near its edges the track decides."""
+        edge_deg = self.layout.working_beamwidth_deg * self._scan.active
+        sides = {self._azimuth_deg - edge_deg, self._azimuth_deg + edge_deg, self._azimuth_deg}
+        self._excluded = np.all([excluded_cells(self._zones, self.layout, a) for a in sides], 0)
+
+    def _in_zone(self, candidate: Candidate) -> bool:
+        if not self._zones or candidate.crossing is None:
+            return False
+        excluded = excluded_cells(self._zones, self.layout, candidate.crossing.azimuth_deg)
+        return bool(excluded[round(self._index(candidate))])
 
     def _take(self, look: Look, now_s: float) -> list[Track]:
-        initiator, dt_s, self._looked_s = self._initiator, now_s - self._looked_s, now_s
-        if not 0 < dt_s <= LONGEST_GAP_S:
+        initiator, scan = self._initiator, self._scan
+        dt_s, self._looked_s = now_s - self._looked_s, now_s
+        if not scan.active and not 0 < scan.gap_s <= scan.patience_s:
             initiator.restart()
-            dt_s = self._hop_s
-        fresh_s = min(dt_s, self._observation_s)  # of pulses that no earlier look held
+            scan.gap_s = scan.fresh_s = dt_s = self._hop_s
+        fresh_s = scan.fresh_s = min(scan.fresh_s, self._observation_s)  # that no earlier look held
         hops = fresh_s / self._hop_s
         self._move_to(now_s)
-        plots = self._finder.find(look)
+        seen = self._view.seen(self._candidates, self._azimuth_deg, now_s, dt_s)
+        plots, known = self._finder.find(look), len(seen)
         explained = self._drop_excluded(plots) if self._zones else plots.owner == SIDELOBE
-        taken = self._associator.assign(self._candidates, plots, now_s, dt_s, hops)
-        tracks = [each for each in self._candidates if each.confirmed]
-        initiator.evidence.add(
-            initiator.unexplained(look, plots, taken, tracks, explained), dt_s, hops
-        )
-        initiator.confirmation.watch(fresh_s)
-        replaced = self._end(initiator.seed(plots, taken, self._candidates, now_s))
-        return replaced + self._review(plots, taken, tracks)
+        taken = self._associator.assign(seen, plots, now_s, dt_s, hops, scan.pace)
+        tracks = [each for each in seen if each.confirmed]
+        unexplained = initiator.unexplained(look, plots, taken, tracks, explained)
+        initiator.evidence.add(unexplained, min(scan.gap_s, dt_s), hops * scan.weight, scan.glimpse)
+        initiator.confirmation.watch(fresh_s, scan.opening_s)
+        replaced = initiator.seed(plots, taken, seen, now_s)
+        self._candidates += seen[known:]
+        self._view.note(seen, self._azimuth_deg, now_s)
+        seen = [each for each in seen if each not in replaced]
+        return self._end(replaced) + self._review(seen, plots, taken, tracks)
 
     def _drop_excluded(self, plots: Plots) -> np.ndarray:
         """The cells that are no evidence. Whole plots go, and with a buoy its spill."""
@@ -151,12 +169,14 @@ class Tracker:
         plots.owner[np.isin(plots.owner, np.flatnonzero(self._excluded[centres]))] = SIDELOBE
         return (plots.owner == SIDELOBE) | self._excluded
 
-    def _review(self, plots: Plots, taken: Taken, tracks: list[Candidate]) -> list[Track]:
+    def _review(
+        self, seen: list[Candidate], plots: Plots, taken: Taken, tracks: list[Candidate]
+    ) -> list[Track]:
         """Confirm, report and end."""
         reports, gone, confirmation = [], [], self._initiator.confirmation
         last_m, spill_m = (self.layout.cells - 1) * self._spacing_m, self._associator.spill_m
         needed = confirmation.needed()
-        for each in sorted(self._candidates, key=lambda candidate: -candidate.strength_db):
+        for each in sorted(seen, key=lambda candidate: -candidate.strength_db):
             alive = each.confirmed or self._initiator.weigh(each, needed, plots, taken, tracks)
             inside = -spill_m <= each.motion.range_m <= last_m + spill_m
             known = each.id or each.peak_evidence >= TENTATIVE_SHARE * needed
@@ -165,7 +185,11 @@ class Tracker:
                 if not each.confirmed:
                     confirmation.note(each.peak_evidence)
             elif known and self._now_s - each.reported_s >= REPORT_S:
-                reports.append(self._report(each))
+                if not self._in_zone(each):
+                    reports.append(self._report(each))
+                elif each.id:  # it is followed in silence
+                    reports.append(self._report(each, ended=True))
+                    each.id = 0
         return reports + self._end(gone)
 
     def _end(self, gone: list[Candidate]) -> list[Track]:
@@ -173,16 +197,21 @@ class Tracker:
             self._candidates = [each for each in self._candidates if each not in ending]
         return [self._report(each, ended=True) for each in gone if each.id]
 
+    def _index(self, candidate: Candidate) -> float:
+        return min(max(candidate.motion.range_m / self._spacing_m, 0), self.layout.cells - 1)
+
     def _report(self, candidate: Candidate, ended: bool = False) -> Track:
         candidate.id, candidate.reported_s = candidate.id or next(self._ids), self._now_s
         state = TrackState.CONFIRMED if candidate.confirmed else TrackState.TENTATIVE
-        motion = candidate.motion
+        motion, crossing = candidate.motion, candidate.crossing
+        azimuth_deg = crossing.azimuth_deg if crossing else self._azimuth_deg
+        across = crossing.speed_mps(self._view.range_m(candidate)) if crossing else (0.0, math.inf)
         return Track(
             id=candidate.id,
             state=TrackState.ENDED if ended else state,
             end_pulse=self.layout.pulses(self._now_s),
-            index=min(max(motion.range_m / self._spacing_m, 0), self.layout.cells - 1),
-            azimuth_deg=self._azimuth_deg if math.isfinite(self._azimuth_deg) else None,
+            index=self._index(candidate),
+            azimuth_deg=azimuth_deg if math.isfinite(azimuth_deg) else None,
             doppler_hz=candidate.doppler_hz,
             strength_db=candidate.strength_db,
             age_s=self._now_s - candidate.born_s,
@@ -191,4 +220,6 @@ class Tracker:
             length_m=None if self.layout.spacing_m is None else candidate.length_m,
             closing_mps=-motion.speed_mps,
             closing_error_mps=math.sqrt(motion.speed_var),
+            crossing_mps=across[0],
+            crossing_error_mps=across[1],
         )

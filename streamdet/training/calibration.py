@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from streamdet.detection.bearing import WARM_UP_HOPS
 from streamdet.detection.decisions import Decisions
 from streamdet.detection.detector import Detector
+from streamdet.detection.stages import WARM_UP_HOPS
 from streamdet.errors import StreamdetError
 from streamdet.pulses import ASSUMED_CARRIER_HZ, Layout
 from streamdet.scorers.bundle import Bundle

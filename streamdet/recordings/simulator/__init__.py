@@ -1,6 +1,7 @@
 """A simulated sea, targets, traffic and receiver, stated in metres and seconds."""
 
 from streamdet.recordings.simulator.glitch import Glitch
+from streamdet.recordings.simulator.scan import Scan
 from streamdet.recordings.simulator.scene import add_targets, simulate
 from streamdet.recordings.simulator.sea import PRESETS, Receiver, Sea
 from streamdet.recordings.simulator.target import Target
@@ -10,6 +11,7 @@ __all__ = [
     "PRESETS",
     "Glitch",
     "Receiver",
+    "Scan",
     "Sea",
     "Target",
     "Vessel",

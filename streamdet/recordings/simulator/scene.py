@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -10,13 +11,16 @@ from streamdet.pulses import Block, Layout
 from streamdet.recordings.recording import Recording
 from streamdet.recordings.simulator.clutter import Clutter, Digitiser
 from streamdet.recordings.simulator.glitch import Glitch
+from streamdet.recordings.simulator.scan import Scan, ScannedClutter, beam_gain
 from streamdet.recordings.simulator.sea import Sea
-from streamdet.recordings.simulator.slow import chunks
+from streamdet.recordings.simulator.slow import Chunk, chunks
 from streamdet.recordings.simulator.target import Echo, Target
 from streamdet.recordings.simulator.vessel import Vessel, VesselEcho
 from streamdet.recordings.truth import Truth
 
 _LEVEL_PULSES = 16_384
+_UNSEEN = 1e-5  # a beam's gain
+_Drawn = list[tuple[Target | Vessel, np.random.Generator]]
 
 
 def simulate(
@@ -26,11 +30,12 @@ def simulate(
     seconds: float,
     seed: int = 0,
     glitches: Sequence[Glitch] = (),
+    scan: Scan | None = None,
 ) -> Recording:
     """A recording that is drawn as it is read, the same every time.
 
     One seed gives the same waves, bursts and target motion at any PRF, carrier and polarizations,
-    and the same clutter with or without the targets.
+    and the same clutter with or without the targets. A `scan` gives it bearings, and no truth.
     """
     if not math.isfinite(seconds) or layout.pulses(seconds) < 1:
         raise StreamdetError(f"a simulation must last at least one pulse, not {seconds:g} s")
@@ -39,24 +44,65 @@ def simulate(
     def source() -> Iterator[Block]:
         rngs = np.random.default_rng(seed).spawn(3 + len(targets))
         sea_rng, receiver_rng, *target_rngs, glitch_rng = rngs
-        clutter = Clutter(sea, layout, sea_rng)
         digitiser = Digitiser(sea.receiver, layout, receiver_rng)
-        echoes = [
-            _echo(target, layout, clutter.power + 1, rng)
-            for target, rng in zip(targets, target_rngs, strict=True)
-        ]
+        scene = _Stare if scan is None else partial(_Scanned, scan)
+        echoes = scene(sea, layout, sea_rng, list(zip(targets, target_rngs, strict=True)))
         for chunk in chunks(layout, pulses):
-            samples = clutter.advance(chunk)
-            for echo in echoes:
-                echo.add(samples, chunk)
+            samples, azimuth_deg = echoes.advance(chunk)
             digitiser.digitise(samples)
-            block = Block(layout, samples[: pulses - chunk.first_pulse], chunk.first_pulse)
+            block = Block(layout, samples, chunk.first_pulse, None, azimuth_deg)
+            block = block.part(0, pulses - chunk.first_pulse)
             for glitch in glitches:
                 glitch.spoil(block, glitch_rng)
             yield block
 
-    truth = _truth(targets, layout)
+    truth = _truth(targets, layout) if scan is None or scan.beams == 1 else None
     return Recording(f"simulated-{seed}", layout, pulses, source, truth=truth, format="simulated")
+
+
+class _Stare:
+    def __init__(self, sea: Sea, layout: Layout, rng: np.random.Generator, drawn: _Drawn) -> None:
+        self._clutter = Clutter(sea, layout, rng)
+        self._echoes = [_echo(each, layout, self._clutter.power + 1, own) for each, own in drawn]
+
+    def advance(self, chunk: Chunk) -> tuple[np.ndarray, np.ndarray | None]:
+        """The samples, and their bearings."""
+        samples = self._clutter.advance(chunk)
+        for echo in self._echoes:
+            echo.add(samples, chunk)
+        return samples, None
+
+
+class _Scanned:
+    def __init__(
+        self, scan: Scan, sea: Sea, layout: Layout, rng: np.random.Generator, drawn: _Drawn
+    ) -> None:
+        self._scan, self._layout = scan, layout
+        self._clutter = clutter = ScannedClutter(sea, layout, scan, rng)
+        self._echoes = []
+        for target, own in drawn:
+            at_deg = scan.first_deg if target.azimuth_deg is None else target.azimuth_deg
+            self._echoes.append((target, _echo(target, layout, clutter.power(at_deg) + 1, own)))
+
+    def advance(self, chunk: Chunk) -> tuple[np.ndarray, np.ndarray | None]:
+        layout, pulse = self._layout, chunk.first_pulse + np.arange(chunk.pulses)
+        azimuth_deg = self._scan.azimuth_deg(pulse, layout)
+        samples = self._clutter.advance(chunk, azimuth_deg)
+        for target, echo in self._echoes:
+            gain = np.ones(len(pulse), np.float32)
+            if target.azimuth_deg is not None:
+                gain = beam_gain(azimuth_deg - bearing_deg(target, layout, pulse), layout)
+            if gain.max() > _UNSEEN:
+                echo.add(own := np.zeros_like(samples), chunk)
+                samples += own * gain[:, None, None]
+        return samples, azimuth_deg.astype(np.float32)
+
+
+def bearing_deg(target: Target | Vessel, layout: Layout, pulse: np.ndarray) -> np.ndarray:
+    """Where a target with a bearing lies at each pulse, if it turns at its first rate."""
+    range_m = max((layout.first_range_m or 0.0) + target.offset_m, layout.working_spacing_m)
+    turned = target.crossing_mps * (pulse / layout.prf_hz - target.start_s) / range_m
+    return ((target.azimuth_deg or 0.0) + np.degrees(turned)) % 360
 
 
 def add_targets(

@@ -50,6 +50,8 @@ class Target:
 
     start_s: float = 0.0
     end_s: float | None = None
+    azimuth_deg: float | None = None  # at `start_s`, under a scan. None is always in the beam
+    crossing_mps: float = 0.0  # clockwise
 
     @classmethod
     def in_cell(cls, cell: float, layout: Layout, **fields: Any) -> "Target":

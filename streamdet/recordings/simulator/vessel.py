@@ -35,6 +35,8 @@ class Vessel:
     start_s: float = 0.0
     end_s: float | None = None
     entry_s: float = 0.0  # how long it takes to enter the beam, and to leave it
+    azimuth_deg: float | None = None  # at `start_s`, under a scan. None is always in the beam
+    crossing_mps: float = 0.0  # clockwise
 
     @classmethod
     def land(cls, offset_m: float, length_m: float, **fields: Any) -> "Vessel":

@@ -1,9 +1,12 @@
 """Amplitude CFAR: what a radar would do without a learned model."""
 
+from typing import Any
+
 import numpy as np
 
 from streamdet.errors import StreamdetError
 from streamdet.frontend.front import FrontEnd
+from streamdet.frontend.spectrum import WINDOW_HOPS
 from streamdet.pulses import Layout, any_pol, whole_hops
 from streamdet.scorers.bundle import Bundle
 from streamdet.scorers.calibration import Habits
@@ -25,6 +28,7 @@ class Scorer:
     """
 
     habits = Habits(wave_hops=62, first_rise=6)  # an amplitude follows each wave, and each sea
+    least_hops = WINDOW_HOPS
 
     def __init__(self, bundle: Bundle, layout: Layout, observation_s: float) -> None:
         self._methods = str(bundle.features.get("method")).upper().split("+")
@@ -35,9 +39,14 @@ class Scorer:
         self.history_pulses = layout.hop_pulses
         channels = (layout.cells, len(layout.pols))
         self._amplitudes = np.zeros((self.span_hops, *channels), np.float32)
-        self._past, self._past_hops = np.zeros((2, *channels))
-        self._own_gain = _OwnGain(layout.cells)
         self._hops = 0
+        self.recall({})
+
+    def recall(self, memory: dict[str, Any]) -> None:
+        if not memory:
+            channels = self._amplitudes.shape[1:]
+            memory.update(past=np.zeros((2, *channels)), gain=_OwnGain(channels[0]))
+        (self._past, self._past_hops), self._own_gain = memory["past"], memory["gain"]
 
     def advance(self, front: FrontEnd, timer: StageTimer) -> None:
         amplitude = np.abs(front.ring.latest(self.history_pulses)).mean(axis=2)
@@ -49,7 +58,10 @@ class Scorer:
         self._past += live * (amplitude - self._past) / np.clip(self._past_hops, 1, OWN_PAST_HOPS)
 
     def score(self, front: FrontEnd, usable: np.ndarray, timer: StageTimer) -> np.ndarray:
-        amplitude = self._amplitudes.mean(axis=0, dtype=np.float64).astype(np.float32)
+        amplitudes = self._amplitudes
+        if front.dwell_hops < self.span_hops:
+            amplitudes = amplitudes[(self._hops - 1 - np.arange(front.dwell_hops)) % self.span_hops]
+        amplitude = amplitudes.mean(axis=0, dtype=np.float64).astype(np.float32)
         table = front.references.table
         valid = front.references.valid(usable)
         count = valid.sum(axis=1)

@@ -1,9 +1,13 @@
 """The default model: a screen in every cell, and a graph network in a few."""
 
+from functools import cache, partial
+from typing import Any
+
 import numpy as np
 
 from streamdet.errors import StreamdetError
 from streamdet.frontend.front import FrontEnd
+from streamdet.frontend.spectrum import WINDOW_HOPS
 from streamdet.pulses import Layout, any_pol, whole_hops
 from streamdet.scorers.bundle import Bundle
 from streamdet.scorers.calibration import Habits
@@ -25,7 +29,7 @@ VOTES = np.array([0.4, 0.5, 0.1], np.float32)
 class Scorer:
     """Scores up to 0.512 s each hop, in log-odds. A longer observation averages those scores."""
 
-    habits = Habits()
+    habits, least_hops = Habits(), WINDOW_HOPS
 
     def __init__(self, bundle: Bundle, layout: Layout, observation_s: float) -> None:
         features = bundle.features
@@ -33,8 +37,8 @@ class Scorer:
             raise StreamdetError(f"{bundle.name} needs features that this release does not have")
         self.span_hops = whole_hops(observation_s)
         self._image_hops = min(self.span_hops, IMAGE_HOPS)
-        self._images = ImageMaker(layout, self._image_hops)
-        self.history_pulses = self._images.pulses
+        self._images = cache(partial(ImageMaker, layout))  # by their length in hops
+        self.history_pulses = self._images(self._image_hops).pulses
         self._screen: Screen | None = None
         if "screen" in features:
             self._screen = Screen(features["screen"], layout, self._image_hops)
@@ -47,16 +51,25 @@ class Scorer:
         self._bins: np.ndarray | None = None  # where in Doppler the network looks
         self._hops = 0
 
+    def recall(self, memory: dict[str, Any]) -> None:
+        if not memory:
+            memory["shortlist"] = Shortlist(len(self.dropped))
+        self._shortlist = memory["shortlist"]
+        self.dropped = self._shortlist.dropped
+
     def advance(self, front: FrontEnd, timer: StageTimer) -> None:
         self._hops += 1
-        latest, live = self._scores[self._hops % len(self._scores)], front.usable(self._image_hops)
+        if (hops := min(self._image_hops, front.dwell_hops)) < self.least_hops:
+            self.dropped[:] = False
+            return
+        latest, live = self._scores[self._hops % len(self._scores)], front.usable(hops)
         if (screen := self._screen) is None:
             latest[:] = np.nan
             self._look(front, live, np.flatnonzero(any_pol(live)), latest, timer)
             return
         screened = self._screened
         front.tiles.each_strip(
-            lambda at: screen.advance(front.spectrum, self._hops, live, at, screened)
+            lambda at: screen.advance(front.spectrum, (self._hops, hops), live, at, screened)
         )
         latest[:], cells = screened, self._shortlist.choose(screened, front.references)
         self._bins = self._shortlist.aim(screened, screen.bins)
@@ -65,7 +78,11 @@ class Scorer:
         self._shortlist.learn(screened, latest, front.references)
 
     def score(self, front: FrontEnd, usable: np.ndarray, timer: StageTimer) -> np.ndarray:
-        return self._scores.sum(axis=0) / np.float32(len(self._scores))
+        scores = self._scores
+        if front.dwell_hops < self.span_hops:
+            ages = np.arange(max(front.dwell_hops - self._image_hops + 1, 1))
+            scores = scores[(self._hops - ages) % len(scores)]
+        return scores.sum(axis=0) / np.float32(len(scores))
 
     def _look(
         self,
@@ -78,15 +95,13 @@ class Scorer:
         """out[cells] = the network's log-odds."""
         if not len(cells):
             return
-        pols, spectrum = (
-            live[cells].any(axis=0).nonzero()[0],
-            front.spectrum,
-        )  # dead ones cost nothing
-        windows = front.ring.latest(self.history_pulses)
+        pols = live[cells].any(axis=0).nonzero()[0]  # dead ones cost nothing
+        images, spectrum = self._images(min(self._image_hops, front.dwell_hops)), front.spectrum
+        windows = front.ring.latest(images.pulses)
 
         def look(some: slice) -> None:
             at = cells[some, None], pols
-            image = self._images(windows[at], spectrum.reference[at], spectrum.sidelobes.lines[at])
+            image = images(windows[at], spectrum.reference[at], spectrum.sidelobes.lines[at])
             if self._bins is not None:
                 image = crop(image, self._bins[cells[some]], SEEN_ROWS)
             out[cells[some]] = self._log_odds({"image": image, "live": live[at]})

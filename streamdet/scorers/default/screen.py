@@ -56,18 +56,27 @@ class Screen:
             raise StreamdetError(f"the model's screen is damaged: {error!r}") from None
         windows, bins = image_hops - WINDOW_HOPS + 1, len(self._fusion[0])
         self._gains = np.zeros((layout.cells, len(layout.pols), windows, bins), np.int16)
-        self.bins = np.zeros(
-            layout.cells, np.int64
-        )  # where each cell's best ridge ends, to within 8
+        # Where each cell's best ridge ends, to within 8.
+        self.bins = np.zeros(layout.cells, np.int64)
 
     def advance(
-        self, spectrum: DopplerSpectrum, hop: int, live: np.ndarray, cells: slice, out: np.ndarray
+        self,
+        spectrum: DopplerSpectrum,
+        hops: tuple[int, int],
+        live: np.ndarray,
+        cells: slice,
+        out: np.ndarray,
     ) -> None:
-        """Take the latest spectra of `cells`, and score their live channels in out [cell]."""
+        """Take the latest spectra of `cells`, and score their live channels in out [cell].
+
+        `hops` is the number of this one, and how many a ridge spans.
+        """
         gains = self._gains[cells]
-        newest = hop % gains.shape[2]
+        newest, windows = hops[0] % gains.shape[2], hops[1] - WINDOW_HOPS + 1
         bin_gains(spectrum.excess[cells], spectrum.reference[cells], self._units, newest, gains)
-        best_ridges(gains, newest, live[cells], self._fusion, out[cells], self.bins[cells])
+        best_ridges(
+            gains, (newest, windows), live[cells], self._fusion, out[cells], self.bins[cells]
+        )
 
 
 @kernel
@@ -120,7 +129,7 @@ def bin_gains(
 @kernel
 def best_ridges(
     gains: np.ndarray,
-    newest: int,
+    used: tuple[int, int],
     live: np.ndarray,
     fusion: tuple[np.ndarray, np.ndarray],
     out: np.ndarray,
@@ -128,9 +137,9 @@ def best_ridges(
 ) -> None:
     """out[cell] = the most over k of R + share (the others' max(r + shift, 0)), - cost ln(pols).
 
-    r[k] is prior[k] plus the best sum of a channel's gains along a path that moves at most one bin
-    a window and ends at k. R is the greatest r among the live polarizations. where[cell] is
-    the middle of the eight bins that hold the best k.
+    `used` is the newest window, and their count. r[k] is prior[k] plus the best sum of a channel's
+    gains along a path that moves at most one bin a window and ends at k. R is the greatest r among
+    the live polarizations. where[cell] is the middle of the eight bins that hold the best k.
     """
     (prior, (share, shift, cost)), bins = fusion, gains.shape[3]
     paths = np.zeros((2, bins + 2 * PAD), np.float32)
@@ -139,7 +148,7 @@ def best_ridges(
         count = 0
         for pol in range(gains.shape[1]):
             if live[cell, pol]:
-                _follow_paths(gains, (cell, pol), newest, prior, paths, best, count)
+                _follow_paths(gains, (cell, pol), used, prior, paths, best, count)
                 count += 1
         most = splat(NOTHING)
         for start in range(0, bins if count else 0, LANES):
@@ -158,15 +167,15 @@ def best_ridges(
 def _follow_paths(
     gains: np.ndarray,
     channel: tuple[int, int],
-    newest: int,
+    used: tuple[int, int],
     prior: np.ndarray,
     paths: np.ndarray,
     ridges: np.ndarray,
     row: int,
 ) -> None:
-    (cell, pol), (windows, bins) = channel, gains.shape[2:]
+    (cell, pol), (newest, windows), (kept, bins) = channel, used, gains.shape[2:]
     for age in range(windows):
-        window, old, new = (newest + 1 + age) % windows, age % 2, 1 - age % 2
+        window, old, new = (newest + 1 + age - windows + kept) % kept, age % 2, 1 - age % 2
         for start in range(0, bins, LANES):
             k = min(start, bins - LANES)
             path = load_whole(gains, (cell, pol, window, k))

@@ -1,5 +1,7 @@
 """The graph paper's MFEn-GFDn, as a stream: each hop encodes only the maps' new columns."""
 
+from typing import Any
+
 import numpy as np
 
 from streamdet.errors import StreamdetError
@@ -47,7 +49,7 @@ class StreamingEncoder:
 class Scorer:
     """GFDn's log-odds, averaged over the 0.512 s windows that fit in the observation."""
 
-    habits = Habits()
+    habits, least_hops = Habits(), GraphMaps.span_hops
 
     def __init__(self, bundle: Bundle, layout: Layout, observation_s: float) -> None:
         if bundle.features != SETTINGS:
@@ -64,13 +66,21 @@ class Scorer:
         self._odds = np.zeros((windows, layout.cells), np.float32)
         self._hops = 0
 
+    def recall(self, memory: dict[str, Any]) -> None:
+        """It learns nothing of its own."""
+
     def advance(self, front: FrontEnd, timer: StageTimer) -> None:
         self._maps.advance(front)
         self._hops += 1
         front.tiles.each(lambda cells: self._score_window(front.run_hops[cells], cells))
 
     def score(self, front: FrontEnd, usable: np.ndarray, timer: StageTimer) -> np.ndarray:
-        return self._odds.mean(axis=0, dtype=np.float64).astype(np.float32)
+        odds = self._odds
+        if front.dwell_hops < self.span_hops:
+            odds = odds[
+                (self._hops - np.arange(front.dwell_hops - self.least_hops + 1)) % len(odds)
+            ]
+        return odds.mean(axis=0, dtype=np.float64).astype(np.float32)
 
     def _score_window(self, run_hops: np.ndarray, cells: slice) -> None:
         nodes = self._nodes[cells]
