@@ -1,9 +1,22 @@
-"""Tells a new geometry from the noise in a measured one."""
+"""A stream's geometry: what users may state of it, and a change from the noise in it."""
 
 from dataclasses import replace
 
 from streamdet.pulses import Layout
 
+# The field of a layout that each option or setting fills, where the data do not.
+OPTION_FIELDS = {
+    "first_range": "first_range_m",
+    "spacing": "spacing_m",
+    "carrier": "carrier_hz",
+    "beamwidth": "beamwidth_deg",
+    "latitude": "latitude_deg",
+    "longitude": "longitude_deg",
+    "waveform": "waveform",
+    "bandwidth": "bandwidth_hz",
+    "chirp_time": "chirp_time_s",
+    "sample_rate": "sample_rate_hz",
+}
 RELATIVE_NOISE = {"prf_hz": 1e-3, "spacing_m": 1e-3, "carrier_hz": 1e-5, "beamwidth_deg": 0.1}
 RANGE_NOISE_CELLS = 0.1
 SITE_NOISE_DEG = 1e-3  # from one block to the next: about 100 m

@@ -12,6 +12,7 @@ from streamdet.errors import StreamdetError
 HOP_S = 0.064
 POLARIZATIONS = ("HH", "HV", "VH", "VV")
 UNKNOWN_POLARIZATION = "XX"
+WAVEFORMS = FMCW, FMCW_REAL, LFM, COMPRESSED = "fmcw", "fmcw-real", "lfm", "compressed"
 LIGHT_MPS = 299_792_458.0
 
 MAX_CELLS = 32_768
@@ -47,6 +48,10 @@ class Layout:
     beamwidth_deg: float | None = None
     latitude_deg: float | None = None
     longitude_deg: float | None = None  # positive to the east
+    waveform: str | None = None  # with a chirp's, the cell axis holds its raw samples
+    bandwidth_hz: float | None = None  # negative for a chirp that falls
+    chirp_time_s: float | None = None
+    sample_rate_hz: float | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "pols", pol_names(self.pols))
@@ -59,9 +64,19 @@ class Layout:
             ("beamwidth in degrees", self.beamwidth_deg, 0.01, 360),
             ("latitude in degrees", self.latitude_deg, -90, 90),
             ("longitude in degrees", self.longitude_deg, -180, 180),
+            (
+                "size of the bandwidth in Hz",
+                self.bandwidth_hz and abs(self.bandwidth_hz),
+                1e4,
+                1e11,
+            ),
+            ("chirp time in seconds", self.chirp_time_s, 1e-8, 1.001 / max(self.prf_hz, 1)),
+            ("sample rate in Hz", self.sample_rate_hz, 1e3, 1e11),
         ):
             if value is not None and not low <= value <= high:
                 raise StreamdetError(f"the {name} must be from {low:g} to {high:g}, not {value:g}")
+        if self.waveform not in (None, *WAVEFORMS):
+            raise StreamdetError(f"the waveform must be fmcw or lfm, not {self.waveform!r:.40}")
         if self.cells % 1:
             raise StreamdetError(f"the number of cells must be whole, not {self.cells:g}")
         object.__setattr__(self, "cells", int(self.cells))  # MATLAB keeps counts as floats
@@ -80,6 +95,17 @@ class Layout:
     def pulses(self, seconds: float) -> int:
         """The whole number of pulses nearest to a time."""
         return round(seconds * self.prf_hz)
+
+    @property
+    def raw(self) -> bool:
+        """Whether it is still to be compressed in range."""
+        stated = self.waveform or self.bandwidth_hz or self.chirp_time_s or self.sample_rate_hz
+        return bool(stated) and self.waveform != COMPRESSED
+
+    @property
+    def dechirped(self) -> bool:
+        """Only then do real samples hold the phase."""
+        return self.waveform in (FMCW, FMCW_REAL)
 
     @property
     def hop_pulses(self) -> int:
@@ -190,7 +216,7 @@ def checked_block(
 ) -> Block:
     """A block from a caller's arrays. A lone polarization needs no axis, and one angle will do."""
     samples, shape = np.asarray(samples), (len(layout.pols), layout.cells)
-    if not np.iscomplexobj(samples):
+    if not (np.iscomplexobj(samples) or layout.dechirped):
         raise StreamdetError(f"samples must be complex I/Q, not {samples.dtype}")
     if samples.ndim == 2 and shape[0] == 1:
         samples = samples[:, None]

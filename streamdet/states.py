@@ -43,7 +43,7 @@ _SENTENCES = {
     State.BLIND_RANGES: "Some ranges are not searched.",
     State.INTERRUPTED: "Pulses arrive, but too few decisions come of them to raise an alarm.",
     State.WARMING_UP: "Learning the sea; no decisions yet.",
-    State.ANTENNA_MOVING: "The antenna is turning; no decisions until it stares again.",
+    State.ANTENNA_MOVING: "The antenna is turning too fast for decisions.",
     State.NO_LIVE_CHANNEL: "Every channel is flat or not a number.",
     State.NOT_COHERENT: "The phase is random from pulse to pulse, which hides every target.",
     State.DETECTING: "Detecting.",

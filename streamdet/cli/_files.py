@@ -24,6 +24,7 @@ files_argument = click.argument(
 
 _HINTS = (
     *("prf", "spacing", "carrier", "first_range", "azimuth", "beamwidth", "latitude", "longitude"),
+    *("waveform", "bandwidth", "chirp_time", "sample_rate"),
     *("variable", "axes", "channels", "like_adc", "frame_rate", "sample_type", "cells"),
 )
 _hint_options = bundle_of(
@@ -35,7 +36,9 @@ _hint_options = bundle_of(
         "--frame-rate", type=float, metavar="HZ", help="Of an array's frames, if they pause."
     ),
     click.option(
-        "--sample-type", metavar="TYPE", help="Of bare samples: complex64, int16, int8 or uint8."
+        "--sample-type",
+        metavar="TYPE",
+        help="Of bare samples: complex64, int16, int8, uint8, float32 or real-int16.",
     ),
     click.option(
         "--cells", type=int, metavar="N", help="Of bare samples, or for profile to simulate."

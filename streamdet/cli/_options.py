@@ -63,6 +63,14 @@ geometry_options = bundle_of(
     click.option("--prf", type=float, metavar="HZ", help="PRF, where the data state none."),
     click.option("--spacing", type=float, metavar="METRES", help="Cell spacing, likewise."),
     click.option("--carrier", type=float, metavar="HZ", help="Carrier frequency, likewise."),
+    click.option(
+        "--waveform",
+        type=click.Choice(["fmcw", "lfm"], case_sensitive=False),
+        help="The cell axis holds raw samples of each chirp.",
+    ),
+    click.option("--bandwidth", type=float, metavar="HZ", help="Of a chirp; negative if it falls."),
+    click.option("--chirp-time", type=float, metavar="SECONDS", help="How long a chirp lasts."),
+    click.option("--sample-rate", type=float, metavar="HZ", help="Of a chirp's raw samples."),
 )
 
 

@@ -16,6 +16,7 @@ import structlog
 from streamdet.cli._progress import progress
 from streamdet.cli._summary import Summary
 from streamdet.detection.offline import Step
+from streamdet.detection.zones import Zone
 from streamdet.errors import StreamdetError
 from streamdet.outputs.messages import step_messages
 from streamdet.outputs.terminal import describe
@@ -55,9 +56,10 @@ class Outputs:
         scores: Path | None,
         plot: Path | None,
         doppler_sign: int,
+        zones: Sequence[Zone] = (),
     ) -> None:
         self._json, self._hits, self._doppler_sign = as_json, hits, doppler_sign
-        self._scores, self._plot = scores, plot
+        self._scores, self._plot, self._zones = scores, plot, zones
         self._readable = not as_json and table != Path("-")
         if as_json and table == Path("-"):
             raise StreamdetError("--json and --csv - cannot both have stdout")
@@ -84,7 +86,7 @@ class Outputs:
         if self._plot:
             from streamdet.cli._picture import Picture
 
-            picture = Picture(recording)
+            picture = Picture(recording, self._zones)
         if self._readable:
             print(summary.heading())
         with progress(recording.name, recording.pulses) as advance:

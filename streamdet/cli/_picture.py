@@ -1,7 +1,8 @@
-"""The range-time picture of `detect --plot`."""
+"""The picture of `detect --plot`: range and time, beside a plan view if the antenna scans."""
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +15,9 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from streamdet.cli._plan import Plan
 from streamdet.detection.offline import Step
+from streamdet.detection.zones import Zone
 from streamdet.recordings import Recording
 
 _MOST_COLUMNS, _MOST_ROWS = 1400, 500  # about the picture's pixels, so no detection is lost
@@ -25,7 +28,8 @@ _HIT, _TRACK, _TRUTH, _BLANK = "#e4572e", "#111111", "#00a676", "#d9d9d9"
 class Picture:
     """Keeps the maximum over each patch of cells and hops, so memory is bounded."""
 
-    def __init__(self, recording: Recording) -> None:
+    def __init__(self, recording: Recording, zones: Sequence[Zone] = ()) -> None:
+        self._plan = Plan(recording.layout, zones)
         self._recording, layout = recording, recording.layout
         self._row_cells = math.ceil(layout.cells / _MOST_ROWS)
         self._column_pulses = layout.hop_pulses
@@ -39,6 +43,7 @@ class Picture:
         if self._first_pulse is None:
             self._first_pulse = step.clock.pulse
         decisions = step.decisions
+        self._plan.add(step)
         self._pulses = max(self._pulses, step.clock.pulse + step.pulses - self._first_pulse)
         while self._pulses > _MOST_COLUMNS * self._column_pulses:
             halved = np.fmax(self._image[:, ::2], self._image[:, 1::2])
@@ -57,7 +62,12 @@ class Picture:
 
     def save(self, path: Path) -> None:
         layout = self._recording.layout
-        figure = Figure((12, 3 if layout.cells == 1 else 5.5), layout="constrained")
+        scanned = self._plan.scanned
+        page = Figure((12 + 5 * scanned, 3 if layout.cells == 1 else 5.5), layout="constrained")
+        widths = [11, 6][: 1 + scanned]
+        figure, *beside = page.subfigures(1, len(widths), False, width_ratios=widths)[0]
+        if scanned:
+            self._plan.draw(beside[0], _TRACK)
         axes = figure.subplots()
         width_s = _MOST_COLUMNS * self._column_pulses / layout.prf_hz
         extent = (0, width_s, 0.5, self._image.shape[2] * self._row_cells + 0.5)
@@ -75,7 +85,7 @@ class Picture:
         )
         self._label(axes)
         maker = "Software" if path.suffix.lower() == ".png" else "Creator"
-        figure.savefig(path, dpi=150, metadata={maker: "streamdet"})
+        page.savefig(path, dpi=150, metadata={maker: "streamdet"})
 
     def _draw_lines(self, axes: Axes) -> list[Line2D]:
         """Draws the tracks and the truth, and returns one line of each kind for the key."""

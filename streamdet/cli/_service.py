@@ -17,8 +17,9 @@ _FLAGS: dict[str, tuple[str, Any, str]] = {
     "publish": ("ENDPOINT", str, f"The daemon's socket.  [default: {DEFAULT_PUBLISH}]"),
     "http": ("HOST:PORT", str, "Serve the live page, /metrics and /healthz."),
     "feed-format": ("NAME", str, "streamdet, gnuradio-pub or gnuradio-push.  [default: streamdet]"),
-    "cells": ("N", int, "Range cells of a GNU Radio feed."),
+    "cells": ("N", int, "Range cells, or raw samples, of a GNU Radio feed."),
     "feed-pol": ("HH,VV", str, "Polarizations of a GNU Radio feed, in order."),
+    "sample-type": ("TYPE", str, "Of a GNU Radio feed's items.  [default: complex64]"),
     "first-range": ("METRES", float, "Range of cell 1, where the data state none."),
     "azimuth": ("DEGREES", float, "True bearing of the beam, likewise."),
     "beamwidth": ("DEGREES", float, "Width of the beam, likewise."),
@@ -59,7 +60,7 @@ def _option(name: str, metavar: str, kind: Any, text: str) -> Decorator:
 
 feed_flags = flags(
     *("first-range", "azimuth", "beamwidth", "latitude", "longitude"),
-    *("feed-format", "cells", "feed-pol", "key", "feed-key"),
+    *("feed-format", "cells", "feed-pol", "sample-type", "key", "feed-key"),
 )
 
 message_options = bundle_of(

@@ -13,10 +13,10 @@ log = structlog.get_logger()
 
 _MOST_CELLS = 16
 _BAR = 40
+_MOVING_SHARE = 0.3
 _LABEL_WINDOW_S = 1.024
 _WHY_NONE = {
     State.WARMING_UP: "the recording, or each stretch of it, ends within the warm-up of 2.3 s",
-    State.ANTENNA_MOVING: "the antenna is moving",
     State.NO_LIVE_CHANNEL: "every channel is flat or not a number",
 }
 
@@ -29,12 +29,19 @@ class Summary:
         self._hits, self._tests = np.zeros((2, recording.layout.cells), np.int64)
         self._by_label = {TARGET: np.zeros(2, np.int64), CLUTTER: np.zeros(2, np.int64)}
         self._state = State.WARMING_UP
+        self._steps = self._moving_steps = 0
 
     def add(self, step: Step) -> None:
         decisions, layout, truth = step.decisions, self._recording.layout, self._recording.truth
         if step.state == State.NOT_COHERENT != self._state:
             log.warning(step.state.sentence, file=self._recording.name)
         self._state = step.state
+        self._steps += 1
+        self._moving_steps += step.state == State.ANTENNA_MOVING
+        if step.served_scans and self._moving_steps > _MOVING_SHARE * self._steps:
+            log.warning(
+                f"the antenna moves too fast: {step.served_scans}", file=self._recording.name
+            )
         self.rows += int(decisions.live.any(axis=1).sum())
         self.confirmed |= {track.id for track in step.tracks if track.was_confirmed}
         self._hits += decisions.detected.sum(axis=0)

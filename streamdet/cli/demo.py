@@ -20,12 +20,14 @@ if TYPE_CHECKING:
     from streamdet.service.process import Requests
 
 _PULSES_PER_S = 1000
+_SECTOR = "A simulated sector, with a small floating target and a boat that crosses it."
 
 
 @click.command(short_help="Watch a simulated radar through the daemon and its page.")
 @seconds_option
 @speed_option
 @click.option("--no-browser", is_flag=True, help="Do not open the live page.")
+@click.option("--scan", is_flag=True, help="Watch a sector, with a beam that steps across it.")
 @message_options
 @detector_options
 @flags("publish", "http")
@@ -33,6 +35,7 @@ def command(
     seconds: float | None,
     speed: float,
     no_browser: bool,
+    scan: bool,
     topics: tuple[str, ...],
     as_json: bool,
     **options: Any,
@@ -48,9 +51,10 @@ def command(
         from streamdet.service.demo import TARGET_CELL, demo
 
         configure_logs(level="warning", service=True)
-        with demo(given(**options), requests, seconds, speed) as running:
+        scene = f"A simulated sea, with a small floating target in cell {TARGET_CELL}."
+        with demo(given(**options), requests, seconds, speed, scan) as running:
             click.echo(
-                f"A simulated sea, with a small floating target in cell {TARGET_CELL}.\n"
+                f"{_SECTOR if scan else scene}\n"
                 f"Live page: {running.page_url}\n"
                 f"Messages:  streamdet subscribe --publish {running.publish}\n"
                 "The first run compiles kernels before it starts. Ctrl-C stops.",

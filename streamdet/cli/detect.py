@@ -36,7 +36,7 @@ _STEP_S = 2.048  # how often results and progress appear, in radar time
 @click.option("--hits", is_flag=True, help="Print every detection, not only the tracks.")
 @click.option("--csv", type=_OUTPUT, metavar="OUT.csv", help="Write the detections (- is stdout).")
 @click.option("--scores", type=_OUTPUT, metavar="OUT.npz", help="Write every score.")
-@click.option("--plot", type=_OUTPUT, metavar="OUT.png", help="Draw a range-time picture.")
+@click.option("--plot", type=_OUTPUT, metavar="OUT.png", help="Draw range, time and any scan.")
 @click.option(
     "--doppler-sign",
     type=click.Choice([1, -1]),
@@ -67,7 +67,8 @@ def command(
     options["model"] = _checked_model(options)
     paths, recordings = zip(*open_files(files, hints), strict=True)
     with ExitStack() as stack:
-        outputs = Outputs(recordings, as_json, hits, csv, scores, plot, doppler_sign)
+        zones = options.get("zones", ())
+        outputs = Outputs(recordings, as_json, hits, csv, scores, plot, doppler_sign, zones)
         stack.enter_context(outputs)
         works: Iterator[Callable[[], Iterator[Step]]]
         works = (partial(steps_of, recording, options) for recording in recordings)

@@ -75,7 +75,9 @@ def _or_error(work: Callable[..., Any], *args: Any) -> Any:
         return error
 
 
-def _plan(opener: Opener, options: Mapping[str, Any], most: int) -> tuple[list[_Task], Tracker]:
+def _plan(
+    opener: Opener, options: Mapping[str, Any], most: int
+) -> tuple[list[_Task], Tracker, str]:
     recording = opener()
     _check_size(recording)
     layout, sample = recording.layout, sample_detector(recording.layout, options)
@@ -86,7 +88,7 @@ def _plan(opener: Opener, options: Mapping[str, Any], most: int) -> tuple[list[_
         options.get("false_tracks_per_hour", DEFAULT_FALSE_TRACKS),
     )
     shards = plan_shards(layout.cells, sample.halo_cells, most)
-    return [_Task(opener, shard, options) for shard in shards], tracker
+    return [_Task(opener, shard, options) for shard in shards], tracker, sample.served_scans
 
 
 def _check_size(recording: Recording) -> None:
@@ -112,7 +114,7 @@ def _steps(plan: Any, shard_steps: list[Any]) -> Iterator[Step]:
     for part in (plan, *shard_steps):
         if isinstance(part, StreamdetError):
             raise part
-    (tasks, tracker), state = plan, State.WARMING_UP
+    (tasks, tracker, served_scans), state = plan, State.WARMING_UP
     clock, layout, nothing = Clock(), tracker.layout, Decisions.none(tracker.layout.cells)
     for parts in zip(*shard_steps, strict=True):
         if parts[0][2].carrier_hz != layout.carrier_hz:
@@ -123,4 +125,4 @@ def _steps(plan: Any, shard_steps: list[Any]) -> Iterator[Step]:
         tracks += tracker.wait_until(clock.pulse + pulses)
         state = whole.state
         yield Step(pulses, clock, layout, whole.decisions, tracks, state)
-    yield Step(0, clock, layout, nothing, tracker.end_all(), state)
+    yield Step(0, clock, layout, nothing, tracker.end_all(), state, served_scans)

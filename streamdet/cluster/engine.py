@@ -68,7 +68,7 @@ class ClusterEngine:
         self._tracker: Tracker | None = None
         self._track_ids = count(1)
         self._jobs: list[_ShardJob] = []
-        self._state = State.WARMING_UP
+        self._state, self._served_scans = State.WARMING_UP, ""
         self._run = (0, 0)  # where the unbroken run of pulses began, and where it has got to
 
     def prepare(self, settings: Settings) -> Callable[[], None]:
@@ -101,6 +101,7 @@ class ClusterEngine:
         )
         shards = plan_shards(layout.cells, sample.halo_cells, self._pool.size)
         self._jobs, self._state = [_ShardJob(shard) for shard in shards], State.WARMING_UP
+        self._served_scans = sample.served_scans
         self._spectra, self._run = _Spectra(layout, sample.spectrum_db(0)), (0, 0)
         self._tracker = Tracker(
             layout,
@@ -134,9 +135,8 @@ class ClusterEngine:
         if len(whole.decisions):
             self._spectra.latest_db = {c: db for _, r in replies for c, db in r.spectra_db.items()}
             self._spectra.watched.clear()  # the page now asks again for those that it still wants
-        return Outcome(
-            whole.decisions, tracks, stage_s, self._spectra, whole.candidates_dropped, whole.state
-        )
+        found = whole.decisions, tracks, stage_s, self._spectra, whole.candidates_dropped
+        return Outcome(*found, whole.state, self._served_scans)
 
     def _assign_workers(self) -> None:
         """Give each shard that has no worker a free one, if there is any."""

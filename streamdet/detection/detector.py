@@ -39,7 +39,8 @@ class Detector:
     decision on a clutter-only cell is a detection, and may be changed at any time. `observation`
     is in seconds. `pol` picks polarizations; by default every live one is used. No track is
     reported inside `zones`, and none at all without `tracking`. `false_tracks_per_hour` is how
-    many confirmed tracks an empty sea gives, over all the cells.
+    many confirmed tracks an empty sea gives, over all the cells. If `layout` states a chirp, raw
+    samples are pushed, and the attribute `layout` describes the cells that they give.
     """
 
     def __init__(
@@ -54,9 +55,10 @@ class Detector:
         tracking: bool = True,
         false_tracks_per_hour: float = DEFAULT_FALSE_TRACKS,
     ) -> None:
-        self.layout, self.pfa, self.bundle = layout, pfa, load_bundle(model)
+        self.pfa, self.bundle = pfa, load_bundle(model)
         self.observation_s = check_observation(observation)
         self._intake = Intake(layout, pol)
+        self.layout = layout = self._intake.layout
         used = self._intake.used
         check_fits(used, lambda few: Stages(self.bundle, few, self.observation_s, 1))
         for zone in zones if tracking else ():

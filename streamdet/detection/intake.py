@@ -1,4 +1,4 @@
-"""What a caller pushes, checked and made into a block of the chosen polarizations."""
+"""What a caller pushes, checked and made into a block of cells in the chosen polarizations."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,13 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from streamdet.errors import StreamdetError
+from streamdet.frontend.compress import Compressor
 from streamdet.pulses import Block, Layout, checked_block, pol_names
 
 
 class Intake:
-    """`used` is the stream's layout with only the chosen polarizations."""
+    """`layout` is the stream's once compressed, and `used` has only the chosen polarizations."""
 
     def __init__(self, layout: Layout, pol: Sequence[str] | str | None) -> None:
+        self._pushed, self._compress = layout, Compressor(layout) if layout.raw else None
+        self.layout = layout = self._compress.layout if self._compress else layout
         chosen = layout.pols if pol is None else pol_names(pol)
         if not chosen or not set(chosen) <= set(layout.pols):
             raise StreamdetError(
@@ -20,7 +23,6 @@ class Intake:
             )
         index = [at for at, name in enumerate(layout.pols) if name in chosen]
         self.used = replace(layout, pols=tuple(layout.pols[at] for at in index))
-        self._layout = layout
         self._index = slice(None) if self.used == layout else index
 
     def block(
@@ -30,5 +32,6 @@ class Intake:
         if isinstance(pulses, Block):
             azimuth_deg = pulses.azimuth_deg if azimuth_deg is None else azimuth_deg
             next_pulse, pulses = pulses.first_pulse, pulses.samples
-        block = checked_block(self._layout, pulses, next_pulse, None, azimuth_deg)
-        return Block(self.used, block.samples[:, self._index], next_pulse, None, block.azimuth_deg)
+        block = checked_block(self._pushed, pulses, next_pulse, None, azimuth_deg)
+        samples = self._compress(block.samples) if self._compress else block.samples
+        return Block(self.used, samples[:, self._index], next_pulse, None, block.azimuth_deg)

@@ -20,6 +20,7 @@ class Step:
     decisions: Decisions
     tracks: list[Track]
     state: State  # the detector's, after these pulses
+    served_scans: str = ""  # in a file's last step
 
 
 def detect_blocks(blocks: Iterable[Block], detector: Detector) -> Iterator[Step]:
@@ -31,4 +32,5 @@ def detect_blocks(blocks: Iterable[Block], detector: Detector) -> Iterator[Step]
         decisions, clock, layout = detector.push(block), block.clock, block.layout
         tracks = detector.take_tracks()
         yield Step(len(block.samples), clock, layout, decisions, tracks, detector.state)
-    yield Step(0, clock, layout, nothing, detector.take_tracks(end=True), detector.state)
+    ended = detector.take_tracks(end=True)
+    yield Step(0, clock, layout, nothing, ended, detector.state, detector.served_scans)

@@ -10,7 +10,7 @@ import numpy as np
 from streamdet.compass import MOST_BEARINGS, Compass
 from streamdet.detection.antenna import Antenna
 from streamdet.detection.decisions import Decisions
-from streamdet.detection.threshold import REALISED_DUE, Threshold
+from streamdet.detection.threshold import Threshold, realised_pfa
 from streamdet.frontend.front import FrontEnd, FrontMemory
 from streamdet.frontend.hops import Hop
 from streamdet.pulses import HOP_S, Layout, any_pol, whole_hops
@@ -58,10 +58,7 @@ class Stages:
         return self._bearings.current.kept.threshold
 
     def realised_pfa(self, pfa: float) -> float | None:
-        """The recent rate at this setting where no target was, once enough were due."""
-        slots = self._bearings.slots
-        tests, crossings = np.sum([slot.kept.threshold.realised(pfa) for slot in slots], axis=0)
-        return float(crossings / tests) if tests * pfa >= REALISED_DUE else None
+        return realised_pfa([slot.kept.threshold for slot in self._bearings.slots], pfa)
 
     def advance(self, hop: Hop, antenna: Antenna) -> None:
         """Turn to the hop's bearing, and take it into the front end."""

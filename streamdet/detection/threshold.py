@@ -48,10 +48,6 @@ class Threshold:
         self._borrowed_hops, self._stale = 0.0, False
         self.halo_cells = self._sea.halo_cells + TRAIL_GUARDS * references.guard_cells
 
-    def realised(self, pfa: float) -> np.ndarray:
-        """The recent tests and crossings at this setting, where no target was."""
-        return self._learned[:, TESTS:].sum(axis=0) * (pfa == self._pfa)
-
     def borrow(self, others: Sequence["Threshold"]) -> None:
         """While this bearing is young, let what the nearest others have learned count here too."""
         if not self._hops:
@@ -192,3 +188,10 @@ def settle(
             for at in range(pending.shape[1]):
                 learned[cell, at] += pending[cell, at] * (verdict[cell] == SEA)
                 pending[cell, at] = 0
+
+
+def realised_pfa(thresholds: Sequence[Threshold], pfa: float) -> float | None:
+    """The recent rate at this setting where no target was, once enough were due."""
+    counts = [each._learned[:, TESTS:].sum(axis=0) * (pfa == each._pfa) for each in thresholds]
+    tests, crossings = np.sum(counts, axis=0)
+    return float(crossings / tests) if tests * pfa >= REALISED_DUE else None

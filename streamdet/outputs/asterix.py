@@ -43,6 +43,7 @@ class Cat010Plotter(_AsterixPlotter):
             "020": ((("TYP", 3), 0, 0, 0, 0, None),),  # from a primary radar
             "140": _ticks(place.unix_time),
             "161": (0, ("TRK", number)),
+            **_ground_velocity(track, "TRA"),
             "170": ((("CNF", 0), ("TRE", ended), ("CST", coasting), 0, 0, ("STH", 1), None),),
         }
         if 0 <= round(place.range_m) < 2**16:
@@ -76,6 +77,7 @@ class Cat048Plotter(_AsterixPlotter):
             "020": ((("TYP", seen), 0, 0, 0, 0, None),),  # a primary radar's detection, or none
             "040": (("RHO", rho), ("THETA", _turns(place.azimuth_deg, 16))),
             "161": (0, ("TRN", number)),
+            **_ground_velocity(track, "HDG"),
             "170": (
                 (("CNF", 0), ("RAD", 1), 0, 0, ("CDM", 3), None),
                 (("TRE", ended), 0, 0, 0, 0, None),
@@ -85,6 +87,14 @@ class Cat048Plotter(_AsterixPlotter):
 
 
 CATEGORIES: dict[int, type[Cat010Plotter | Cat048Plotter]] = {10: Cat010Plotter, 48: Cat048Plotter}
+
+
+def _ground_velocity(track: TrackReport, angle: str) -> dict[str, Any]:
+    """Item 200, if it is known. The speed is in 2^-14 nautical miles a second."""
+    if track.speed_mps is None or track.course_deg is None:
+        return {}
+    speed = round(track.speed_mps / NAUTICAL_MILE_M * 2**14)
+    return {"200": (("GSP", speed), (angle, _turns(track.course_deg, 16)))}
 
 
 def _ticks(unix_time: float) -> int:

@@ -65,6 +65,7 @@ def track_message(
     """The message for one track report. `doppler_sign` is as in `detection_messages`."""
     range_m = layout.range_m(track.index)
     latitude_deg, longitude_deg = position(layout, range_m, track.azimuth_deg)
+    course_deg, speed_mps = track.over_ground(layout, doppler_sign) or (None, None)
     return TrackReport(
         id=track.id,
         state=track.state,
@@ -81,6 +82,8 @@ def track_message(
         age_s=round(track.age_s, 3),
         unseen_s=round(track.unseen_s, 3),
         length_m=_rounded(track.length_m, 0),
+        course_deg=None if course_deg is None else round(course_deg, 1) % 360,
+        speed_mps=_rounded(speed_mps, 2),
         was_confirmed=track.was_confirmed,
     )
 

@@ -44,10 +44,13 @@ def _line(kind: str, *fields: str) -> bytes:
 
 def _speed_and_course(track: TrackReport, place: Place) -> tuple[str, str]:
     """A speed is never without its course, as an empty one is drawn as north."""
-    if track.velocity_mps is None:
-        return "", ""
-    course_deg = place.azimuth_deg + 180 * (track.velocity_mps > 0)
-    return f"{abs(track.velocity_mps) * 3600 / NAUTICAL_MILE_M:.1f}", _degrees(course_deg)
+    speed_mps, course_deg = track.speed_mps, track.course_deg
+    if speed_mps is None or course_deg is None:  # a stare sees only what moves along its beam
+        if track.velocity_mps is None:
+            return "", ""
+        speed_mps = abs(track.velocity_mps)
+        course_deg = place.azimuth_deg + 180 * (track.velocity_mps > 0)
+    return f"{speed_mps * 3600 / NAUTICAL_MILE_M:.1f}", _degrees(course_deg)
 
 
 def _degrees(angle_deg: float) -> str:

@@ -18,6 +18,8 @@ _COLUMNS = {
         ("id", "#{}"),
         ("state", "{:<9}"),
         *_PLACE,
+        ("course_deg", "course {:.0f} deg"),
+        ("speed_mps", "at {:.1f} m/s"),
         ("length_m", "length {:.0f} m"),
         ("latitude_deg", "lat {:.5f}"),
         ("longitude_deg", "lon {:.5f}"),

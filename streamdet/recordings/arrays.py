@@ -1,5 +1,6 @@
 """A recording from named arrays, with what the variables beside the samples say about them."""
 
+import math
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -11,7 +12,7 @@ import numpy as np
 import structlog
 
 from streamdet.errors import StreamdetError
-from streamdet.pulses import LIGHT_MPS, Block, Layout, pol_names
+from streamdet.pulses import FMCW, FMCW_REAL, LIGHT_MPS, Block, Layout, pol_names
 from streamdet.recordings.axes import arrange
 from streamdet.recordings.containers import Stored
 from streamdet.recordings.dwells import DWELL_CELLS, find_dwell
@@ -82,10 +83,10 @@ def _steps(name: str) -> list[str]:
 
 
 def open_arrays(variables: dict[str, Stored], name: str, form: str, hints: Hints) -> Recording:
-    signal = choose_signal(variables, hints.variable)
+    signal = choose_signal(variables, hints.variable, hints.waveform in (FMCW, FMCW_REAL))
     beside, header = _Beside(variables, signal.name), _sdrdsp_header(variables)
     pols = pol_names(beside.text("pols")) or None
-    cube = arrange(signal, hints, pols, _usual_pulses(signal, header))
+    cube = arrange(signal, hints, pols, _usual_pulses(signal, header, hints))
     pulses, cells = cube.length("frame") * cube.length("pulse"), cube.length("cell")
 
     stated = _plain_facts(beside, cells)
@@ -172,8 +173,14 @@ def _sdrdsp_facts(header: np.ndarray, name: str) -> dict[str, float]:
     return facts
 
 
-def _usual_pulses(signal: Signal, sdrdsp_header: np.ndarray | None) -> int | None:
-    """The number of pulses, where the file's origin settles it."""
+def _usual_pulses(signal: Signal, sdrdsp_header: np.ndarray | None, hints: Hints) -> int | None:
+    """The number of pulses, where the file's origin or its chirp settles it."""
+    if hints.chirp_time and hints.sample_rate:
+        period = hints.sample_rate / (hints.prf or math.inf)
+        lengths = {round(hints.chirp_time * hints.sample_rate), round(period)}
+        others = [length for length in signal.shape if length > 4 and length not in lengths]
+        if len(others) == 1 and lengths & set(signal.shape):
+            return others[0]
     if sdrdsp_header is not None:
         return len(sdrdsp_header)
     return signal.shape[0] if re.fullmatch(r"Cdata|amplitude_complex_T\d", signal.name) else None

@@ -9,26 +9,22 @@ from streamdet.errors import StreamdetError
 from streamdet.pulses import UNKNOWN_POLARIZATION
 from streamdet.recordings.hints import Hints
 from streamdet.recordings.recording import Recording, sliced
-from streamdet.transport.wire import SAMPLE_TYPES
+from streamdet.samples import SampleType
 
 log = structlog.get_logger()
 
 
 def open_bare(path: Path, hints: Hints) -> Recording:
-    if hints.sample_type not in SAMPLE_TYPES or hints.cells is None:
-        raise StreamdetError(
-            f"bare samples need both --cells N and --sample-type {'|'.join(SAMPLE_TYPES)}"
-        )
+    if hints.sample_type is None or hints.cells is None:
+        raise StreamdetError("bare samples need both --cells N and --sample-type TYPE")
     layout = hints.layout(cells=hints.cells, pols=hints.channels or (UNKNOWN_POLARIZATION,))
-    part, shape = SAMPLE_TYPES[hints.sample_type], (len(layout.pols), 2 * layout.cells)
-    values = shape[0] * shape[1]
+    kind = SampleType.named(hints.sample_type, layout)
+    size = kind.pulse_bytes(layout)
 
     def read(pulses: slice) -> np.ndarray:
-        count, offset = (pulses.stop - pulses.start) * values, pulses.start * values * part.itemsize
-        parts = np.fromfile(path, part, count, offset=offset).reshape(-1, *shape)
-        return parts.astype(np.float32, copy=False).view(np.complex64)
+        return kind.read(path, pulses.start * size, pulses.stop - pulses.start, layout)
 
-    pulses, extra = divmod(path.stat().st_size, values * part.itemsize)
+    pulses, extra = divmod(path.stat().st_size, size)
     if extra:
         log.warning("it ends within a pulse: check --cells and --sample-type", file=path.name)
     return Recording(path.name, layout, pulses, sliced(layout, pulses, read), format="bare samples")

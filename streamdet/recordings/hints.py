@@ -6,6 +6,7 @@ from typing import Any
 import structlog
 
 from streamdet.errors import StreamdetError
+from streamdet.geometry import OPTION_FIELDS
 from streamdet.pulses import Layout, pol_names
 
 log = structlog.get_logger()
@@ -27,6 +28,10 @@ class Hints:
     beamwidth: float | None = None
     latitude: float | None = None
     longitude: float | None = None
+    waveform: str | None = None  # of raw chirps, like the next three
+    bandwidth: float | None = None  # Hz
+    chirp_time: float | None = None  # seconds
+    sample_rate: float | None = None  # Hz
     variable: str | None = None  # which array of a MATLAB or .npz file, or member of a zip
     axes: str | None = None  # the array's axes in order, such as "cell,pulse"
     channels: tuple[str, ...] | None = None  # the polarizations along the array's pol axis
@@ -46,17 +51,13 @@ class Hints:
     def layout(self, **stated: Any) -> Layout:
         """A layout from the fields that a file states, with the hints for the rest."""
         fields = {name: value for name, value in stated.items() if value is not None}
-        for name, option, hint in (
-            ("prf_hz", "--prf", self.prf),
-            ("spacing_m", "--spacing", self.spacing),
-            ("carrier_hz", "--carrier", self.carrier),
-            ("first_range_m", "--first-range", self.first_range),
-            ("beamwidth_deg", "--beamwidth", self.beamwidth),
-            ("latitude_deg", "--latitude", self.latitude),
-            ("longitude_deg", "--longitude", self.longitude),
-        ):
-            if hint is not None and abs(fields.setdefault(name, hint) - hint) > 1e-4 * abs(hint):
-                log.warning(f"{option} is ignored: the file states its own", **{name: fields[name]})
+        for option, name in {"prf": "prf_hz", **OPTION_FIELDS}.items():
+            if (hint := getattr(self, option)) is None:
+                continue
+            own = fields.setdefault(name, hint)
+            if own != hint and (name == "waveform" or abs(own - hint) > 1e-4 * abs(hint)):
+                flag = option.replace("_", "-")
+                log.warning(f"--{flag} is ignored: the file states its own", **{name: own})
         if "prf_hz" not in fields:
             raise UnknownPrfError("it does not state its PRF: give it with --prf HZ")
         return Layout(**fields)

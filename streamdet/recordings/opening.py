@@ -66,6 +66,7 @@ def open_recording(path: str | os.PathLike[str], **hints: Any) -> Recording:
         recording = _open(Path(path), told, may_unpack=True)
         if not recording.pulses:
             raise StreamdetError("it holds no pulses")
+        recording = _compressed(recording) if recording.layout.raw else recording
 
     def source() -> Iterator[Block]:
         with _naming(path):
@@ -81,6 +82,16 @@ def open_recording(path: str | os.PathLike[str], **hints: Any) -> Recording:
     return replace(recording, name=name, source=source)
 
 
+def _compressed(raw: Recording) -> Recording:
+    from streamdet.frontend.compress import Compression
+
+    def source() -> Iterator[Block]:
+        return map(Compression(), raw.source())
+
+    layout = _parsed(raw.format, next, source()).layout
+    return replace(raw, layout=layout, source=source, dwell=None, truth=None)
+
+
 @contextmanager
 def _naming(path: str | os.PathLike[str]) -> Iterator[None]:
     try:
@@ -94,7 +105,7 @@ def _naming(path: str | os.PathLike[str]) -> Iterator[None]:
 def _open(path: Path, hints: Hints, may_unpack: bool) -> Recording:
     if not path.exists() and Path(f"{path}.sigmf-meta").exists():
         path = Path(f"{path}.sigmf-meta")
-    if hints.sample_type or hints.cells:
+    if hints.sample_type or (hints.cells and not (hints.waveform and "sigmf" in path.suffix)):
         return open_bare(path, hints)
     form = _format(path)
     if form == "netCDF":

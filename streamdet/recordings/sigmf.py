@@ -16,8 +16,9 @@ from streamdet.errors import StreamdetError
 from streamdet.pulses import UNKNOWN_POLARIZATION, Block, Layout
 from streamdet.recordings.hints import Hints
 from streamdet.recordings.recording import Recording, chunk_pulses
-from streamdet.recordings.sigmf_captures import read_captures, site_of, whole
+from streamdet.recordings.sigmf_captures import in_pulses, read_captures, site_of, whole
 from streamdet.recordings.truth import Truth
+from streamdet.samples import SampleType
 
 META, DATA, AZIMUTH = ".sigmf-meta", ".sigmf-data", ".sigmf-azimuth"
 EXTENSION = {"name": "streamdet", "version": "1.0.0", "optional": True}
@@ -54,32 +55,27 @@ def _open(meta_path: Path, hints: Hints) -> Recording:
     info, listed = meta["global"], meta.get("captures") or [{}]
     _check_support(info)
     form = dtype_info(info["core:datatype"])
-    if not form["is_complex"]:
-        raise StreamdetError(
-            f"its samples are real-valued ({info['core:datatype']}), "
-            "and Doppler processing needs the phase"
-        )
-    layout, part = _layout(info, listed, hints), np.dtype(form["component_dtype"])
+    layout, folded = _layout(info, listed, hints)
+    kind = SampleType(np.dtype(form["component_dtype"]), not form["is_complex"])
+    size = kind.checked(info["core:datatype"], layout).pulse_bytes(layout)
     data_path, azimuth_path = sibling(meta_path, DATA), sibling(meta_path, AZIMUTH)
     if "core:dataset" in info:
         data_path = meta_path.with_name(Path(info["core:dataset"]).name)
-    values = 2 * len(layout.pols) * layout.cells
     data_bytes = data_path.stat().st_size - whole(info, "core:trailing_bytes")
     if (digest := info.get("core:sha512")) and digest.lower() != calculate_sha512(data_path):
         raise StreamdetError(f"{data_path.name} is damaged or incomplete: core:sha512 differs")
     first_index = whole(info, "core:offset")
-    captures = read_captures(listed, layout, first_index, data_bytes, values * part.itemsize)
+    if folded:
+        listed, first_index = [in_pulses(each, first_index, layout.cells) for each in listed], 0
+    captures = read_captures(listed, layout, first_index, data_bytes, size)
 
     def source() -> Iterator[Block]:
         for capture in captures:
             for done in range(0, capture.pulses, chunk_pulses(layout)):
                 count = min(chunk_pulses(layout), capture.pulses - done)
-                offset = capture.offset_bytes + done * values * part.itemsize
-                parts = np.fromfile(data_path, part, count * values, offset=offset)
-                samples = parts.astype(np.float32, copy=False).view(np.complex64)
                 yield Block(
                     capture.layout,
-                    samples.reshape(count, -1, layout.cells),
+                    kind.read(data_path, capture.offset_bytes + done * size, count, layout),
                     capture.first_pulse + done,
                     None if capture.time is None else capture.time + done / layout.prf_hz,
                     _read_azimuth(azimuth_path, capture.first_sample + done, count),
@@ -114,7 +110,10 @@ def _check_support(info: dict[str, Any]) -> None:
             raise StreamdetError(f"it needs a later release (extension {extension['version']})")
 
 
-def _layout(info: dict[str, Any], listed: list[dict[str, Any]], hints: Hints) -> Layout:
+def _layout(
+    info: dict[str, Any], listed: list[dict[str, Any]], hints: Hints
+) -> tuple[Layout, bool]:
+    """With it comes whether its one channel holds a radio's chirps, end to end."""
     stated = {name: info.get(f"streamdet:{name}") for name in OWN_FIELDS}
     pols = stated["pols"] = tuple(stated["pols"] or hints.channels or (UNKNOWN_POLARIZATION,))
     channels = whole(info, "core:num_channels", 1)
@@ -125,7 +124,22 @@ def _layout(info: dict[str, Any], listed: list[dict[str, Any]], hints: Hints) ->
         )
     stated |= site_of(info) or next(filter(None, map(site_of, listed)), {})
     carrier_hz = next(filter(None, (capture.get("core:frequency") for capture in listed)), None)
-    return hints.layout(prf_hz=info.get("core:sample_rate"), carrier_hz=carrier_hz, **stated)
+    rate_hz = info.get("core:sample_rate")
+    if folded := bool(hints.waveform) and channels == 1:
+        stated |= _chirps_in(rate_hz or hints.sample_rate, hints)
+    else:
+        stated["prf_hz"] = rate_hz
+    return hints.layout(carrier_hz=carrier_hz, **stated), folded
+
+
+def _chirps_in(rate_hz: float | None, hints: Hints) -> dict[str, Any]:
+    if hints.cells:
+        prf_hz = hints.prf or (rate_hz and rate_hz / hints.cells)
+        return {"cells": hints.cells, "prf_hz": prf_hz, "sample_rate_hz": rate_hz}
+    period = rate_hz / hints.prf if rate_hz and hints.prf else 0.5
+    if not rate_hz or abs(period - round(period)) > 0.1:
+        raise StreamdetError("its chirps lie end to end: give the samples of each with --cells N")
+    return {"cells": round(period), "prf_hz": rate_hz / round(period), "sample_rate_hz": rate_hz}
 
 
 def _read_azimuth(path: Path, first: int, count: int) -> np.ndarray | None:

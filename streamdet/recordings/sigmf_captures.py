@@ -36,6 +36,17 @@ def site_of(fields: dict[str, Any]) -> dict[str, float]:
     return {"longitude_deg": point["coordinates"][0], "latitude_deg": point["coordinates"][1]}
 
 
+def in_pulses(fields: dict[str, Any], first_index: int, period: int) -> dict[str, Any]:
+    """A capture of a radio's samples, counted in pulses of `period` from the file's start."""
+    start = whole(fields, "core:sample_start")
+    counts = {"core:sample_start": start - first_index * (start >= first_index)}
+    if "core:global_index" in fields:
+        counts["core:global_index"] = whole(fields, "core:global_index")
+    if counts["core:sample_start"] % period:
+        raise StreamdetError(f"the capture at sample {start} begins within a chirp")
+    return fields | {name: count // period for name, count in counts.items()}
+
+
 def read_captures(
     listed: list[dict[str, Any]], layout: Layout, first_index: int, data_bytes: int, size: int
 ) -> list[Capture]:

@@ -30,13 +30,16 @@ class Signal:
         return next(iter(self.arrays.values())).shape
 
 
-def choose_signal(variables: dict[str, Stored], wanted: str | None) -> Signal:
+def choose_signal(variables: dict[str, Stored], wanted: str | None, real: bool) -> Signal:
+    """With `real`, a real matrix will do."""
     long = {
         name: stored
         for name, stored in variables.items()
         if stored.kind in "iufc" and stored.size and _most_pulses(stored.shape) >= FEWEST_PULSES
     }
     arrays = _complex_arrays(long) or _interleaved_arrays(long)
+    if real and not arrays:
+        arrays = {name: x for name, x in long.items() if x.size > max(x.shape)}
     if not arrays:
         raise StreamdetError(_why_none(long))
     signals = _grouped(arrays)
@@ -66,7 +69,7 @@ def _why_none(long: dict[str, Stored]) -> str:
     name = max(long, key=lambda name: long[name].size)
     return (
         f"{name} ({size_text(long[name].shape)}) is real-valued, and Doppler processing needs "
-        "the phase: give complex samples, or I and Q"
+        "the phase: give complex samples, or I and Q, or --waveform fmcw for raw chirps"
     )
 
 

@@ -23,6 +23,7 @@ class Outcome:
     detector: Spectra
     candidates_dropped: int
     state: State
+    served_scans: str
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,9 @@ from streamdet.detection.choices import (
 )
 from streamdet.detection.zones import Zone
 from streamdet.errors import StreamdetError
-from streamdet.pulses import POLARIZATIONS, UNKNOWN_POLARIZATION, Layout, pol_names
+from streamdet.geometry import OPTION_FIELDS
+from streamdet.pulses import MIN_PRF_HZ, POLARIZATIONS, UNKNOWN_POLARIZATION, Layout, pol_names
+from streamdet.samples import SampleType
 from streamdet.transport.address import split_address
 from streamdet.transport.endpoints import DEFAULT_FEED, DEFAULT_PUBLISH, checked_endpoint
 from streamdet.transport.feed import FeedFormat, FeedSource
@@ -79,6 +81,7 @@ class Settings(BaseModel):
     prf: float | None = None
     cells: int | None = None
     feed_pol: Polarizations | None = None
+    sample_type: str | None = None
     first_range: float | None = None
     spacing: float | None = None
     carrier: float | None = None
@@ -86,6 +89,10 @@ class Settings(BaseModel):
     beamwidth: float | None = None
     latitude: float | None = None
     longitude: float | None = None
+    waveform: Literal["fmcw", "lfm"] | None = None
+    bandwidth: float | None = None
+    chirp_time: float | None = None
+    sample_rate: float | None = None
     doppler_sign: Literal[1, -1] = 1
 
     publish: Endpoint = DEFAULT_PUBLISH
@@ -109,7 +116,8 @@ class Settings(BaseModel):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        stated = {"prf": self.prf, "cells": self.cells, "feed-pol": self.feed_pol}
+        stated: dict[str, Any] = {"prf": self.prf, "cells": self.cells, "feed-pol": self.feed_pol}
+        stated["sample-type"] = self.sample_type
         if self.feed_format == "streamdet":
             if unused := [name for name, value in stated.items() if value is not None]:
                 raise ValueError(
@@ -121,25 +129,18 @@ class Settings(BaseModel):
             raise ValueError("set both latitude and longitude, or neither")
         if self.key is not None and self.feed_key is None and self.allowed_keys is None:
             raise ValueError("key alone protects nothing: set allowed-keys, feed-key or both")
-        self.stated_layout()
+        SampleType.named(self.sample_type or "complex64", self.stated_layout())
         return self
 
     def stated_layout(self) -> Layout:
         """The geometry in the settings. For a feed that describes itself, only a check."""
-        prf_hz = 1000.0 if self.prf is None else self.prf
+        prf_hz = MIN_PRF_HZ if self.prf is None else self.prf
         cells = 1 if self.cells is None else self.cells
         return self.complete(Layout(prf_hz, cells, self.feed_pol or (UNKNOWN_POLARIZATION,)))
 
     def complete(self, layout: Layout) -> Layout:
         """The layout, with what it leaves unstated taken from the settings."""
-        ours = {
-            "first_range_m": self.first_range,
-            "spacing_m": self.spacing,
-            "carrier_hz": self.carrier,
-            "beamwidth_deg": self.beamwidth,
-            "latitude_deg": self.latitude,
-            "longitude_deg": self.longitude,
-        }
+        ours = {field: getattr(self, name) for name, field in OPTION_FIELDS.items()}
         added: dict[str, Any] = {
             name: value
             for name, value in ours.items()
@@ -152,6 +153,7 @@ class Settings(BaseModel):
             endpoint=self.feed,
             format=self.feed_format,
             layout=self.stated_layout(),
+            sample_type=self.sample_type or "complex64",
             complete=self.complete,
             azimuth_deg=self.azimuth,
             key=self.key,

@@ -21,6 +21,7 @@ log = structlog.get_logger()
 
 _BEARING_LOST = "The feed has stopped giving a bearing, so tracks have no bearing or position."
 _FROZEN = "each block repeats the samples of the one before"
+_OFTEN = 0.1  # of the time
 _SLOW = "pulses come far more slowly than prf_hz says"
 
 
@@ -30,6 +31,7 @@ class Watch:
         self._engine, self._coverage = engine, Coverage()
         self._started: tuple[int, int] | None = None  # the epoch, and the cells that are watched
         self._azimuth_deg, self._had_bearing = math.nan, False
+        self._served_scans = ""
         self._due_s = math.inf  # of the next decision, on time.monotonic()
 
     def is_new(self, arrival: Arrival) -> bool:
@@ -58,7 +60,8 @@ class Watch:
     def push(self, arrival: Arrival, settings: Settings) -> Outcome:
         block, observation_s = arrival.block, settings.observation
         outcome = self._engine.push(block)
-        self._coverage.take(block, outcome.decisions, outcome.state, observation_s)
+        self._coverage.take(block, outcome, observation_s)
+        self._served_scans = outcome.served_scans
         if len(outcome.decisions) or self._due_s == math.inf:
             self._due_s = time.monotonic() + max(observation_s + GRACE_S, settings.stale_after)
         stated = block.azimuth_deg
@@ -115,6 +118,12 @@ class Watch:
         """What an operator should know, though the sea is being watched."""
         has_bearing = math.isfinite(self._azimuth_deg)
         remarks = [_BEARING_LOST] if self._had_bearing and not has_bearing else []
+        if self._coverage.moving_share > _OFTEN and not self._coverage.interrupted(
+            settings.observation
+        ):
+            remarks.append(
+                f"Bearings that the antenna passes too fast are not watched: {self._served_scans}."
+            )
         for number, zone in enumerate(settings.zone, 1):
             if lacking := zone.lacking(layout, has_bearing):
                 name = f"{zone.name!r:.40}" if zone.name else number

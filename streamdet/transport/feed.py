@@ -36,7 +36,8 @@ class FeedSource:
 
     endpoint: str
     format: FeedFormat
-    layout: Layout  # of a feed that does not describe itself
+    layout: Layout  # of a feed that does not describe itself, like the next
+    sample_type: str
     complete: Callable[[Layout], Layout]  # fills in what a feed leaves unstated
     azimuth_deg: float | None
     key: Path | None
@@ -54,8 +55,9 @@ class Feed:
         self._sequencer = Sequencer(counters)
         self._reorderer = Reorderer(self._sequencer)
         self._complete = lru_cache(maxsize=8)(source.complete)
+        self._compression: Callable[[Block], Block] | None = None
         native, pushed = (source.format == name for name in ("streamdet", "gnuradio-push"))
-        self._gnuradio = None if native else GnuRadioDecoder(source.layout)
+        self._gnuradio = None if native else GnuRadioDecoder(source.layout, source.sample_type)
         keys = source.key if source.feed_key else None, source.feed_key
         self._connection = Connection(source.endpoint, pushed, keys, counters)
 
@@ -108,12 +110,13 @@ class Feed:
             else:
                 self._connection.note_events()  # samples do not show that the connection is new
                 stream, blocks = self._gnuradio(frames, max(self._connection.number, 1))
+            blocks = [self._compressed(self._completed(block)) for block in blocks]
         except StreamdetError as error:
             self._counters.messages_malformed += 1
             self._message_fault = str(error)
             log.warning("dropped a malformed message", cause=self._message_fault)
             return
-        for block in map(self._completed, blocks):
+        for block in blocks:
             self._counters.pulses_received += len(block.samples)
             yield Arrival(stream, block, self._heard_s, time.monotonic() - self._heard_s)
 
@@ -134,6 +137,15 @@ class Feed:
         if layout is block.layout and azimuth_deg is block.azimuth_deg:
             return block
         return Block(layout, block.samples, block.first_pulse, block.time, azimuth_deg)
+
+    def _compressed(self, block: Block) -> Block:
+        if not block.layout.raw:
+            return block
+        if self._compression is None:
+            from streamdet.frontend.compress import Compression  # Numba loads slowly
+
+            self._compression = Compression()
+        return self._compression(block)
 
     def trouble(self, stale_after_s: float) -> tuple[State, str | None] | None:
         """The status's state and its cause, unless usable blocks are coming."""

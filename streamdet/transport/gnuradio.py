@@ -11,14 +11,14 @@ from streamdet.transport.wire import decode_samples
 
 
 class GnuRadioDecoder:
-    """Each item is one pulse: a vector of complex64 [pol, cell]. The settings give the layout.
+    """Each item is one pulse: a vector [pol, cell]. The settings give the layout.
 
     The tag header numbers the items, which shows a loss at the sink, and `rx_time` shows one at
     the radio. Pulses are timed by their arrival, since `rx_time` need not be Unix time.
     """
 
-    def __init__(self, layout: Layout) -> None:
-        self._layout, self._timeline = layout, Timeline(layout)
+    def __init__(self, layout: Layout, sample_type: str = "complex64") -> None:
+        self._layout, self._timeline, self._sample_type = layout, Timeline(layout), sample_type
         self._connection = self._next_item = 0
 
     def __call__(self, frames: Sequence[bytes], connection: int = 1) -> tuple[str, list[Block]]:
@@ -29,7 +29,7 @@ class GnuRadioDecoder:
         next_item = self._next_item if connection == self._connection else 0
         tags = read_tags(frame) if frame[:3] == MAGIC else Tags(next_item)
         try:
-            items = decode_samples(memoryview(frame)[tags.size :], layout, "complex64")
+            items = decode_samples(memoryview(frame)[tags.size :], layout, self._sample_type)
         except StreamdetError as error:
             raise StreamdetError(
                 f"{error}: check cells and feed-pol, and give the sink a vector length of "

@@ -56,6 +56,8 @@ class TrackReport(Sighting, kw_only=True, tag="track"):
     unseen_s: float
     was_confirmed: bool
     length_m: float | None = None
+    course_deg: float | None = None  # over the ground, which only a scan can measure
+    speed_mps: float | None = None
 
 
 @dataclass

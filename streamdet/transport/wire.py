@@ -11,6 +11,7 @@ from msgspec import Meta, Struct
 
 from streamdet.errors import StreamdetError
 from streamdet.pulses import UNKNOWN_POLARIZATION, Block, Layout
+from streamdet.samples import SampleType
 from streamdet.transport.messages import Message, PlainMessage
 
 VERSION = 1
@@ -22,14 +23,6 @@ MAX_BLOCK_PULSES = 65_536
 MAX_PULSE_NUMBER = 1 << 53  # exact in JSON and in float64
 MAX_STREAM_CHARACTERS = 128
 MAX_TIME = 1e11  # Unix seconds; a larger value is in milliseconds or nanoseconds
-
-# The type of one I or Q value.
-SAMPLE_TYPES: dict[str, np.dtype] = {
-    "complex64": np.dtype("<f4"),
-    "int16": np.dtype("<i2"),
-    "int8": np.dtype("i1"),
-    "uint8": np.dtype("u1"),
-}
 
 
 class _Versioned(Struct):
@@ -52,6 +45,10 @@ class _Geometry(Struct, frozen=True):
     beamwidth_deg: float | None = None
     latitude_deg: float | None = None
     longitude_deg: float | None = None
+    waveform: str | None = None
+    bandwidth_hz: float | None = None
+    chirp_time_s: float | None = None
+    sample_rate_hz: float | None = None
 
 
 class _Header(_Geometry, frozen=True, kw_only=True):
@@ -101,14 +98,9 @@ def decode_block(frames: Sequence[bytes]) -> tuple[str, Block]:
 
 
 def decode_samples(frame: bytes | memoryview, layout: Layout, sample_type: str) -> np.ndarray:
-    """Interleaved I and Q as complex64 [pulse, pol, cell]. Sizes are checked before any copy."""
-    if sample_type not in SAMPLE_TYPES:
-        raise StreamdetError(
-            f"sample_type must be one of {', '.join(SAMPLE_TYPES)}, not {sample_type!r:.40}"
-        )
-    value = SAMPLE_TYPES[sample_type]
-    pols = len(layout.pols)
-    pulses, extra = divmod(len(frame), 2 * value.itemsize * pols * layout.cells)
+    """Samples as complex64 [pulse, pol, cell]. Sizes are checked before any copy."""
+    kind, pols = SampleType.named(sample_type, layout), len(layout.pols)
+    pulses, extra = divmod(len(frame), kind.pulse_bytes(layout))
     if extra or not pulses:
         raise StreamdetError(
             f"{len(frame)} bytes of samples are not whole pulses of "
@@ -118,8 +110,7 @@ def decode_samples(frame: bytes | memoryview, layout: Layout, sample_type: str) 
         raise StreamdetError(
             f"a block is over the limit of {MAX_BLOCK_PULSES} pulses or {MAX_FRAME_BYTES >> 20} MiB"
         )
-    parts = np.ndarray((pulses, pols, 2 * layout.cells), value, frame)
-    return parts.astype(np.float32, copy=False).view(np.complex64)
+    return kind.pulses(np.frombuffer(frame, kind.value), layout)
 
 
 def encode_message(message: Message) -> list[bytes]:

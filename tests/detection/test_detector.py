@@ -129,18 +129,15 @@ def test_no_window_spans_a_gap(model):
     assert detector.end_pulse == len(x)
 
 
-def test_starts_afresh_after_the_antenna_steps_and_ignores_glitches():
+def test_decides_one_window_after_the_antenna_steps_and_ignores_glitches():
     x, detector = sea(seconds=12), Detector(LAYOUT, "cfar")
     azimuth_deg = np.where(np.arange(len(x)) % 2, 359.9, 0.1)
     azimuth_deg[3000:3003], azimuth_deg[5000:] = 200, 20
     before = detector.push(x[:5200], azimuth_deg[:5200])
     assert before.end_pulse.tolist() == list(range(2304, 5000, 64))
-    assert detector.state == "antenna moving"
     after = detector.push(x[5200:], azimuth_deg[5200:])
-    start = after.end_pulse[0] - 2304
-    assert start >= 5000
+    assert after.end_pulse.tolist() == list(range(5256, 12_001, 64))
     assert set(after.azimuth_deg) == {20}
-    assert np.array_equal(after.score, Detector(LAYOUT, "cfar").push(x[start:]).score)
 
 
 @every_model

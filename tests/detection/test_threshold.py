@@ -3,7 +3,7 @@ import pytest
 from scipy.ndimage import uniform_filter1d
 
 from streamdet import Layout
-from streamdet.detection.threshold import Threshold
+from streamdet.detection.threshold import Threshold, realised_pfa
 from streamdet.frontend.references import References
 from streamdet.scorers.calibration import Habits, calibrated_scores, calibration_table
 from tests.detection import naive_threshold
@@ -29,7 +29,7 @@ def follow(history, pfa=1e-2, echoes=None, sea=0.0):
     rows = [
         threshold.apply(s, live, echo, sea, pfa) for s, echo in zip(history, echoes, strict=True)
     ]
-    return *np.array(rows).transpose(1, 0, 2), threshold.realised_pfa(pfa)
+    return *np.array(rows).transpose(1, 0, 2), realised_pfa([threshold], pfa)
 
 
 @pytest.mark.kernels
@@ -119,7 +119,7 @@ def test_the_realised_rate_waits_for_enough_data_at_the_present_setting():
     seen = []
     for hop, score in enumerate(clutter(7, 2000)):
         pfa = 1e-1 if hop < 1000 else 1e-3
-        seen.append(threshold.realised_pfa(pfa))
+        seen.append(realised_pfa([threshold], pfa))
         threshold.apply(score, live, ~live, np.zeros(14, "f4"), pfa)
     assert seen[999] == pytest.approx(0.1, rel=0.2)
     assert seen[1000:1300] == [None] * 300

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from streamdet import Layout
 from streamdet.tracking.confirmation import BASE, Confirmation
-from streamdet.tracking.evidence import Evidence
+from streamdet.tracking.evidence import Evidence, glimpsed
 from streamdet.tracking.initiation import discount, explain_spill
 
 LAYOUT = Layout(1000.0, 12, spacing_m=15.0, carrier_hz=9.39e9)
@@ -57,6 +57,16 @@ def test_the_sums_equal_their_twin(seed, dt_s):
                 total = max(total + hops * min(gain, most), 0)
             expected[end] = max(expected[end], total)
     np.testing.assert_allclose(evidence.best, expected, atol=1e-3)
+
+
+@pytest.mark.kernels
+@given(st.integers(0, 999))
+def test_the_sum_of_short_visits_equals_its_twin(seed):
+    total = plain = 0.0
+    for rarity in np.random.default_rng(seed).uniform(0, 5, 12) ** 2 / 5:
+        total = max(glimpsed(total, rarity, 20.0), 0.0)
+        plain = max(plain + 20 * np.interp(rarity, [1.2, 2, 3, 4.5], [-0.3, 0.3, 1.85, 3.4]), 0)
+        assert total == pytest.approx(plain * 30 / 66 if plain < 66 else plain - 36)
 
 
 @pytest.mark.kernels

@@ -151,8 +151,8 @@ def test_a_zone_silences_a_buoy_and_its_spill_but_nothing_else():
     assert track[-1].cell == 11
 
 
-def test_a_turn_of_the_antenna_ends_the_tracks():
-    scene = Scene(12).echo(90)
+def test_a_track_stays_at_its_bearing_when_the_antenna_turns_and_ends_if_it_never_comes_back():
+    scene = Scene(50).echo(90)
     scene.azimuth_deg[scene.time_s > 6] = 95
     before, after = scene.alarms()
     assert (before[-1].state, before[-1].azimuth_deg, after[0].azimuth_deg) == ("ended", 90, 95)
@@ -247,16 +247,14 @@ def test_chunking_does_not_matter_and_every_track_ends_once(seed, cut):
     assert sorted(ended) == list(range(1, max(track.id for track in reports) + 1))
 
 
-def test_the_detector_tracks_the_same_at_any_pfa_and_ends_tracks_when_the_antenna_turns():
+def test_the_detector_tracks_the_same_at_any_pfa():
     target = Target.in_cell(7, LAYOUT, scr_db=20).steadied()
     samples = simulate(Sea.preset("calm"), [target], LAYOUT, 10).read()
-    azimuth_deg = np.where(np.arange(10_000) < 9000, 90.0, 120.0)
     reports = []
     for pfa in (1e-2, 1e-4):
         detector = Detector(LAYOUT, "cfar", pfa)
-        detector.push(samples, azimuth_deg)
-        reports.append(detector.take_tracks())
-        assert detector.take_tracks(end=True) == []
+        detector.push(samples, 90.0)
+        reports.append(detector.take_tracks(end=True))
     assert reports[0] == reports[1]
     (track,) = alarms(reports[0])
     assert (track[-1].state, track[-1].cell) == ("ended", 7)

@@ -38,8 +38,9 @@ class FakeDetector:
 
 
 def status(state="detecting", **fields):
+    state = State(state)
     return Status(
-        1e9, 5.0, State(state), State(state).sentence, 'a "model"\n', 0.512, 1e-3, **fields
+        1e9, 5.0, state, state.sentence, 'a "model"\n', 0.512, 1e-3, state.healthy, **fields
     )
 
 
@@ -65,7 +66,7 @@ def live(monitor, query=""):
 @pytest.mark.parametrize("state", State)
 def test_health_follows_the_state(monitor, state):
     monitor.message(status(state))
-    passes = state in ("detecting", "warming up", "antenna moving", "overloaded")
+    passes = state in ("detecting", "warming up", "antenna moving")
     response = get(monitor, "/healthz")
     assert response.status == (200 if passes else 503)
     assert response.text.startswith(state)

@@ -60,7 +60,7 @@ def feed(monitor, layout, cell):
         for track in detector.take_tracks():
             monitor.message(track_message(track, layout, Clock()))
         state = detector.state
-        status = Status(time.time(), 9, state, state.sentence, "cfar", 0.512, 1e-3, 8e-4)
+        status = Status(time.time(), 9, state, state.sentence, "cfar", 0.512, 1e-3, True, 8e-4)
         more = {"stream": "s", "layout": layout, "latency_ms": 2.5, "latency_max_ms": 4.0}
         monitor.message(msgspec.structs.replace(status, **more))
         yield

@@ -75,7 +75,7 @@ def _default():
     units, out = len(bundle.features["screen"]["hidden"]), np.empty(LAYOUT.cells, np.float32)
     yield (
         "Screen: gains and ridges",
-        lambda: screen.advance(spectrum, 0, live, slice(None), out),
+        lambda: screen.advance(spectrum, (0, 8), live, slice(None), out),
         size * (18 + units * (2 * FEATURES_OF_BIN + 3) + 18),
         size * (12 + 2 + 10),
     )

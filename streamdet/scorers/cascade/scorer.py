@@ -47,9 +47,7 @@ class Scorer:
         return min(self._windows, key=lambda n: abs(self._windows[n] - math.log(observation_s)))
 
     def _seconds(self, front: FrontEnd) -> float:
-        if front.dwell_hops >= self.span_hops:
-            return self._observation_s
-        return max(front.dwell_hops, self.least_hops) * HOP_S
+        return min(max(front.dwell_hops, self.least_hops) * HOP_S, self._observation_s)
 
     def recall(self, memory: dict[str, Any]) -> None:
         """Its features are held against the reference cells' at the same moment."""

@@ -39,17 +39,21 @@ def naive_ridge(weights, excess, reference, speed_mps):
     return path + weights["prior"] @ np.array(bells)
 
 
-@given(seeds, st.sampled_from([250.0, 520.0, 1000.0]), st.integers(4, 8))
-def test_the_screen_equals_its_twin(seed, prf_hz, image_hops):
+@given(seeds, st.sampled_from([250.0, 520.0, 1000.0]), st.integers(4, 8), st.booleans())
+def test_the_screen_equals_its_twin(seed, prf_hz, image_hops, short_dwell):
     rng, layout = np.random.default_rng(seed), Layout(prf_hz, 4, ("HH", "HV", "VV"))
     weights, bins = random_weights(rng), 4 * layout.hop_pulses
     excess = rng.normal(0, 5, (7, 4, 3, bins)).astype("f4")
     reference = rng.uniform(0, 12, (4, 3, 2 * bins)).astype("f4")
     live, found = np.tri(4, 3, -1, bool), np.empty(4, "f4")
-    screen = Screen(weights, layout, image_hops)
+    screen = Screen(weights, layout, 8 if short_dwell else image_hops)
     for hop, x in enumerate(excess):
         screen.advance(
-            SimpleNamespace(excess=x, reference=reference), hop, live, slice(None), found
+            SimpleNamespace(excess=x, reference=reference),
+            (hop, image_hops),
+            live,
+            slice(None),
+            found,
         )
     assert np.isnan(found[0])
     speed_mps = np.fft.fftfreq(bins, 1 / prf_hz) * layout.working_wavelength_m / 2
@@ -110,3 +114,14 @@ def test_a_few_cells_pass_on_any_sea_and_a_fading_target_keeps_its_place(level):
         shortlist.learn(score, score, references)
     assert 0.01 < np.mean(np.delete(passed, 30, axis=1)[500:]) < 0.08
     assert np.array(passed)[:, 30].all()
+
+
+def test_an_object_keeps_the_network_through_a_fade_of_twenty_seconds():
+    references, shortlist, passed = References(Layout(1000.0, 60)), Shortlist(60), []
+    scores = np.random.default_rng(0).normal(-1.5, 0.7, (1400, 60)).astype("f4")
+    scores[300:400, 30], scores[400:, 30] = 9, -4
+    for score in scores:
+        passed.append(30 in shortlist.choose(score, references))
+        shortlist.learn(score, score, references)
+    assert all(passed[300:712])
+    assert not any(passed[-100:])
