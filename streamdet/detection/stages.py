@@ -21,7 +21,7 @@ from streamdet.scorers.protocol import make_scorer
 WARM_UP_HOPS = 28  # after the first observation, for the references to settle
 ECHO_DB = 25.0  # a calm sea's line can pass for an echo, but never stands so high
 LENDERS = 16
-MEMORY_BYTES, CELL_BYTES = 2 << 30, 1000  # for all the bearings; and a cell's, beside its spectra
+MEMORY_BYTES, CELL_BYTES = 2 << 30, 1200  # for all the bearings; and a cell's, beside its spectra
 
 
 @dataclass

@@ -19,7 +19,8 @@ LIKELY_SIDELOBE = 0.25  # of the worst
 MAX_SKEW, MAX_GAIN = 0.5, 2.0
 
 # What each channel remembers, and what it shows to the cells around it.
-HOPS, MEAN_I, MEAN_Q, SCATTER, II, QQ, IQ, OWN_I, OWN_Q, OWN_WEIGHT = range(10)
+HOPS, MEAN_I, MEAN_Q, SCATTER, II, QQ, IQ, OWN_I, OWN_Q, OWN_WEIGHT, BALANCE_HOPS = range(11)
+MEANS = [HOPS, MEAN_I, MEAN_Q, SCATTER, OWN_I, OWN_Q, OWN_WEIGHT]
 STEP_I, STEP_Q, SKEW, GAIN, STEP_SQUARE = HOPS, II, QQ, IQ, OWN_I
 
 
@@ -33,8 +34,15 @@ class Correction:
 
     def __init__(self, cells: int, pols: int, references: References) -> None:
         self._references = references
-        self._moments = np.zeros((cells, pols, 10))
+        self._moments = np.zeros((cells, pols, 11))
         self._shown = np.zeros((cells, pols, LANES), np.float32)
+
+    def remember(self) -> np.ndarray:
+        """The means, which hold the land and the moorings of one bearing as well as the offset."""
+        return self._moments[..., MEANS]
+
+    def recall(self, means: np.ndarray | None) -> None:
+        self._moments[..., MEANS] = 0 if means is None else means
 
     def apply(
         self, hop: np.ndarray, live: np.ndarray, noise_power: np.ndarray, tiles: Tiles
@@ -105,7 +113,8 @@ def update_moments(
             ii, qq, iq = sii / pulses - si * si, sqq / pulses - sq * sq, siq / pulses - si * sq
             if alone:
                 out[SCATTER] = ALONE_JUMP / JUMP * max(ii + qq, m[II] + m[QQ], out[SCATTER])
-            most = MOST_OVER_USUAL * (m[II] + m[QQ])
+            m[BALANCE_HOPS] = min(m[BALANCE_HOPS] + 1, MEMORY_HOPS)
+            weight, most = 1 / m[BALANCE_HOPS], MOST_OVER_USUAL * (m[II] + m[QQ])
             damping = most / (ii + qq) if 0 < most < ii + qq else 1.0
             m[II] += weight * (damping * ii - m[II])
             m[QQ] += weight * (damping * qq - m[QQ])
@@ -196,7 +205,7 @@ def correct(
             if m[HOPS] > 8 and step > max(JUMP * c[SCATTER], AGREEMENT * c[STEP_SQUARE]):
                 zero_i, zero_q = zero_i + c[STEP_I], zero_q + c[STEP_Q]
                 m[MEAN_I], m[MEAN_Q] = hop_i, hop_q
-                m[HOPS], m[OWN_WEIGHT] = 1, 0
+                m[HOPS], m[BALANCE_HOPS], m[OWN_WEIGHT] = 1, 1, 0
             noise = noise_power[cell, pol]
             _update_own_level(hop_i, hop_q, zero_i, zero_q, noise, m)
             rest_i, rest_q = m[OWN_I] - zero_i, m[OWN_Q] - zero_q

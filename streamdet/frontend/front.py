@@ -29,6 +29,7 @@ class FrontMemory:
     start: int  # how often learning had begun: what was learned before has another gain
     sea: SeaMemory
     levels: np.ndarray
+    means: np.ndarray
 
 
 class FrontEnd:
@@ -84,12 +85,14 @@ class FrontEnd:
         self.spectrum.restart()
 
     def remember(self) -> FrontMemory:
-        return FrontMemory(self._starts, self.spectrum.remember(), self._repair.last.copy())
+        levels, means = self._repair.last.copy(), self._correction.remember()
+        return FrontMemory(self._starts, self.spectrum.remember(), levels, means)
 
     def recall(self, memory: FrontMemory | None, away_s: float) -> None:
         """Turn to a bearing. Its reference cells serve from the first window on."""
         memory = memory if memory and memory.start == self._starts else None
         self.spectrum.recall(memory.sea if memory else None, away_s)
+        self._correction.recall(memory.means if memory else None)
         if not self.unbroken_hops:  # or land would be a glitch at every step onto it
             self._repair.last[:] = memory.levels if memory else 0
         self._least_learned = MIN_LEARNED_HOPS if self.references.alone else 1

@@ -66,7 +66,7 @@ class Associator:
             candidates, key=lambda c: (not c.confirmed, c.aside, c.stale, -c.strength_db)
         ):
             each.missed_looks += not (each.aside and each.missed_looks)
-            if each.strength_db >= LOUD_DB:  # too far up to fade from sight
+            if _is_loud(each):  # too far up to fade from sight
                 each.lifetime.missed_share = 0.0
             elif pace > 1:  # a few visits cannot show that it never fades
                 each.lifetime.missed_share = 1.0
@@ -93,6 +93,10 @@ class Associator:
     def resumes(self, fresh: Candidate, track: Candidate) -> bool:
         """Whether a candidate that is being confirmed is a track's object, back from a fade."""
         one, other = fresh.motion, track.motion
+        # A few looks at an echo that is not loud say too little to tell two apart.
+        weak = track.crossing and min(fresh.strength_db, track.strength_db) < LOUD_DB
+        if weak and abs(one.range_m - other.range_m) <= self._resolution_m:
+            return True
         reach_m = (
             self.spill_m
             + track.length_m / 2
@@ -134,16 +138,20 @@ class Associator:
             return 0.0  # something else, with a line of its own
         lost_db = (candidate.strength_db - plot.strength_db) * (not candidate.aside)
         sure = plot.rarity >= SURE_RARITY and plot.strength_db >= SHARP_DB
-        if candidate.strength_db >= LOUD_DB and (lost_db > ALIKE_DB or not continues) and not sure:
+        if _is_loud(candidate) and (lost_db > ALIKE_DB or not continues) and not sure:
             return 0.0  # the sea, where a loud echo has been
         off_m = abs(plot.position * self._spacing_m - candidate.motion.range_m)
         short_m, long_m = sorted((self._length_m(plot), candidate.length_m))
         # The middle of a long body wanders as its parts fade.
         slack_m = (long_m - short_m) / 2 + max(short_m - self.spill_m, 0) / 4
         off_m = max(off_m - slack_m, 0)
-        misfit = off_m**2 / (self._resolution_m**2 + 2 * candidate.motion.range_var)
+        spread = 1 + 2 * candidate.motion.range_var / self._resolution_m**2
+        misfit, rarity = (off_m / self._resolution_m) ** 2 / spread, plot.rarity
+        if candidate.crossing is not None and off_m > self._resolution_m:
+            # After a long wait, the sea has many cells and looks in which to offer a spike.
+            rarity -= math.log10(spread) * (1 if candidate.aside else 0.5)
         jump = 0.0 if continues else JUMP_RARITY
-        return min(plot.rarity, FULL_RARITY) - MISFIT_RARITY * misfit - jump
+        return min(rarity, FULL_RARITY) - MISFIT_RARITY * misfit - jump
 
     def _continues(self, candidate: Candidate, plot: Plot, now_s: float) -> bool:
         resting = candidate.confirmed and abs(candidate.motion.speed_mps) <= AFLOAT_MPS
@@ -192,6 +200,11 @@ class Associator:
 
     def _folded(self, doppler_hz: float) -> float:
         return math.remainder(doppler_hz, self._layout.prf_hz)
+
+
+def _is_loud(candidate: Candidate) -> bool:
+    """A scan's few looks may all have been glints."""
+    return candidate.strength_db >= LOUD_DB + ALIKE_DB * (candidate.crossing is not None)
 
 
 def _united(parts: list[Plot]) -> Plot:

@@ -55,7 +55,7 @@ class Candidate:
         self.motion, self.seen_s, self.missed_looks = fresh.motion, fresh.seen_s, 0
         self.line_hz, self.doppler_hz = fresh.line_hz, fresh.doppler_hz
         self.strength_db, self.length_m = fresh.strength_db, fresh.length_m
-        self.crossing = self.crossing or fresh.crossing
+        self.crossing = self.crossing if fresh.aside else fresh.crossing or self.crossing
         self.lifetime.fill(fresh.seen_s)
         fresh.peak_evidence = 0  # it was no event of the sea's
 

@@ -22,7 +22,8 @@ class Crossing:
         # Metres clockwise, along the arc at its first range. The first look counts for little.
         self._motion = Motion(0.0, (0.6 * self._width_m) ** 2, speed_var=FIRST_MPS**2)
         self._weight = self._moment = self._pass_s = self._rarity = self._top_db = 0.0
-        self._usual_db: float | None = None  # of a pass's strongest look
+        self._usual_db = 0.0  # of a pass's strongest look
+        self.passes, self._measured_m = 0, 0.0
 
     def predict(self, dt_s: float) -> None:
         self._motion.predict(dt_s)
@@ -42,7 +43,7 @@ class Crossing:
             return
         motion, off_m = self._motion, self._moment / self._weight
         variance = (PASS_ERROR * self._width_m) ** 2
-        if self._usual_db is None:
+        if not self.passes:
             motion.hold(motion.range_m + off_m, variance, FIRST_MPS**2)
             self._usual_db = self._top_db
         else:
@@ -52,20 +53,25 @@ class Crossing:
                 variance *= 10 ** (max(SURE_RARITY - self._rarity, 0) + lost_db / 10)
             motion.correct(motion.range_m + off_m, variance)
             self._usual_db += (self._top_db - self._usual_db) / USUAL_PASSES
+        self.passes, self._measured_m = self.passes + 1, motion.range_m
         self._weight = self._moment = self._pass_s = self._rarity = self._top_db = 0.0
 
     def beamwidths_off(self, azimuth_deg: float) -> float:
         return abs(turn_deg(azimuth_deg, self.azimuth_deg)) * self._m_per_deg / self._width_m
 
-    def reach(self, strength_db: float) -> float:
-        """How many beamwidths off a look may be, and still hold its echo."""
+    def reaches(self, azimuth_deg: float, strength_db: float) -> bool:
+        """Whether a look may hold its echo: where it should be, or back to where it last was."""
         shown = math.sqrt(max(strength_db - SEEN_DB, 0) / BEAM_DB)
         doubt = min(math.sqrt(self._motion.range_var) / self._width_m, MOST_DOUBT)
-        return min(max(shown, LEAST_REACH), MOST_REACH) + doubt
+        doubt += self.passes == 1  # the stream may have begun in the middle of that one
+        ahead_m = self._off_m(azimuth_deg)
+        back_m = self._motion.range_m - self._measured_m
+        off_m = max(abs(ahead_m + back_m / 2) - abs(back_m) / 2, 0)
+        return off_m <= (min(max(shown, LEAST_REACH), MOST_REACH) + doubt) * self._width_m
 
     @property
     def azimuth_deg(self) -> float:
-        first_m = self._moment / self._weight if self._weight and self._usual_db is None else 0.0
+        first_m = self._moment / self._weight if self._weight and not self.passes else 0.0
         return (self._origin_deg + (self._motion.range_m + first_m) / self._m_per_deg) % 360
 
     def speed_mps(self, range_m: float) -> tuple[float, float]:

@@ -1,5 +1,7 @@
 """Track before detect: the sum of rarity along every straight path in range and Doppler."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
@@ -31,11 +33,20 @@ CREST_RARITY = (2.7, 4.5)  # a crest travels as fast as a boat whose Doppler fol
 # likelihood that it gives to something which shows in every other visit.
 GLIMPSE_RARITY, GLIMPSE_GAIN = (1.2, 2.0, 3.0, 4.5), (-0.3, 0.3, 1.85, 3.4)
 GLIMPSE_START = (66.0, 30.0)  # the sea reaches the one sum as often as a stare's does the other
-GLIMPSE_STILL_SHARE = 0.6  # of the plain still path's gain: a young memory errs for many visits
 STILL_LEAD = 6.0
 MOST_SPREAD = 8  # cells
 
 Look = tuple[np.ndarray, np.ndarray, np.ndarray]  # rarity, Doppler in Hz, strength in dB: [cell]
+
+
+class Glimpse(NamedTuple):
+    """What a look counts for in a scan's short visit."""
+
+    decade: float  # to flotsam, for each of its rarity
+    still_share: float  # of the plain still path's gain
+
+
+STARE = Glimpse(0.0, 1.0)
 
 
 class Evidence:
@@ -64,16 +75,13 @@ class Evidence:
         self._hops = 0.0
         self.best = np.zeros(layout.cells, np.float32)
 
-    def add(self, look: Look, dt_s: float, hops: float, glimpse: float = 0.0) -> None:
-        """Take a look that comes `dt_s` after the last and holds so many hops of new pulses.
-
-        In a scan's short visits, `glimpse` is what a decade of its rarity is worth to flotsam.
-        """
+    def add(self, look: Look, dt_s: float, hops: float, glimpse: Glimpse = STARE) -> None:
+        """Take a look that comes `dt_s` after the last and holds so many hops of new pulses."""
         if self._hops < SETTLING_HOPS:
             trust = np.float32(1 - UNSETTLED * (1 - self._hops / SETTLING_HOPS))
             look, self._hops = (trust * look[0], *look[1:]), self._hops + hops
         move_paths(self._sums, self._cells_per_s, dt_s, self._travel)
-        worth = (hops, glimpse)
+        worth = (hops, *glimpse)
         add_look(look, self._speeds_mps, self._weights, self._radar, worth, self._sums, self.best)
 
     def move(self, dt_s: float) -> None:
@@ -133,11 +141,11 @@ def add_look(
     speeds_mps: np.ndarray,
     weights: np.ndarray,
     radar: tuple[float, float, int],
-    worth: tuple[float, float],
+    worth: tuple[float, float, float],
     sums: np.ndarray,
     best: np.ndarray,
 ) -> None:
-    """With `worth` = (hops, glimpse), add `hops` times each path's gain. best [cell] is the most.
+    """With `worth` = (hops, *glimpse), add `hops` times each path's gain. best [cell] is the most.
 
     With g = min(rarity, MOST_RARITY) - DRIFT, a moving path gains its weight times g. It gains
     nothing unless the cell is a peak in range and its Doppler fits, folded and with either sign.
@@ -145,7 +153,7 @@ def add_look(
     `radar` is the speeds of 1 Hz and of the PRF, and the cells in 15 m.
     """
     (rarity, doppler_hz, strength_db), (mps_per_hz, fold_mps, step) = look, radar
-    hops, glimpse = worth
+    hops, glimpse, still_share = worth
     plain, gain = np.empty((2, len(rarity)), np.float32)
     peaks, count = np.empty(len(rarity), np.int64), 0
     for cell in range(len(rarity)):
@@ -172,7 +180,7 @@ def add_look(
                 most = FIRST_MOST if out[cell] < FIRST_SUM else LATER_MOST
                 gain[cell] += min(flotsam_gain(rarity[cell], line_mps, strength_db[cell]), most)
         elif speed_mps == 0:
-            weight *= np.float32(GLIMPSE_STILL_SHARE if glimpse else 1)
+            weight *= np.float32(still_share)
             for cell in range(len(rarity)):
                 gain[cell] = still_gain(rarity[cell], strength_db[cell])
         else:

@@ -18,6 +18,8 @@ STILL_VARIANCE = 1.0  # of the speed of what lies on a still path
 # A loud echo takes reference cells from those around it, whose rarities then run high.
 DISTURBED_M, NEAR_TRUST, LINELESS_TRUST = 120.0, 0.8, 0.4
 
+SAME_BEAMS, UNSURE_BEAMS = 1.3, 2.6  # from a track, for a candidate to be its object, or perhaps so
+
 Taken = dict[int, Candidate]  # who has each plot
 
 
@@ -115,11 +117,16 @@ class Initiator:
 
     def _confirm(self, candidate: Candidate, tracks: list[Candidate]) -> bool:
         """False if it is an earlier track's object, which then carries on in its place."""
+        same = [track for track in tracks if self._associator.resumes(candidate, track)]
+        if crossing := candidate.crossing:
+            apart = {t: crossing.beamwidths_off(t.crossing.azimuth_deg) for t in same if t.crossing}
+            if not crossing.passes and min(apart.values(), default=math.inf) < UNSURE_BEAMS:
+                return True  # until its bearing is known
+            same = [track for track in same if apart.get(track, 0) < SAME_BEAMS]
         self.evidence.clear(self._spill(candidate))
-        for track in tracks:
-            if self._associator.resumes(candidate, track):
-                track.resume(candidate)
-                return False
+        if same:
+            same[0].resume(candidate)
+            return False
         candidate.confirmed, candidate.reported_s = True, -math.inf
         candidate.lifetime.fill(candidate.seen_s)
         return True

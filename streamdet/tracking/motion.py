@@ -54,6 +54,11 @@ class Motion:
         self.range_m, self.speed_mps = range_m, 0.0
         self.range_var, self.covariance, self.speed_var = range_var, 0.0, speed_var
 
+    def doubt_speed(self) -> None:
+        """Before a long wait: a speed that is not sure would only carry it away."""
+        if self.speed_mps**2 < 9 * self.speed_var:
+            self.speed_var, self.speed_mps = self.speed_var + self.speed_mps**2, 0.0
+
     @property
     def moves(self) -> bool:
         """Whether its range has changed beyond doubt."""

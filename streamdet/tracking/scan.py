@@ -5,7 +5,7 @@ from collections import deque
 
 from streamdet.compass import FORGET_S, Compass
 from streamdet.pulses import Layout
-from streamdet.tracking.evidence import Evidence
+from streamdet.tracking.evidence import STARE, Evidence, Glimpse
 
 LONGEST_GAP_S = 30.0  # between two looks of a stare whose evidence adds up
 LEAST_STARE_S, LONGEST_DWELL_S = 10.0, 60.0  # an antenna that rests for two dwells has stopped
@@ -13,6 +13,7 @@ FIRST_WINDOW_S = 0.256
 WAVE_S, WAVE_POWER = 2.048, 0.5  # a visit that sees less of a wave gets less evidence from it
 # The evidence for a decade of rarity, in a visit this long that is this far from the last.
 GLIMPSE, GLIMPSE_S, APART_S = 33.0, 0.512, 5.0
+STILL_SHARE = 1.25  # less in a shorter one, whose young memory errs for many visits
 LEAST_APART_S = 1.5
 OPENING_VISITS = 8
 VISIT_S = 2.5  # of a track's life that one visit costs, at least
@@ -82,13 +83,13 @@ class Scan:
         return max(WAVE_S / seen_s, 1) ** WAVE_POWER
 
     @property
-    def glimpse(self) -> float:
-        """What a decade of this look's rarity is worth, or 0 if visits see whole waves."""
+    def glimpse(self) -> Glimpse:
         visit_s = self._visit_s
         if not self.active or visit_s >= WAVE_S or self.revisit_s < LEAST_APART_S:
-            return 0.0
-        draws = visit_s / GLIMPSE_S * min(self.revisit_s / APART_S, 1)
-        return float(GLIMPSE * draws**0.25 * self.fresh_s / visit_s)
+            return STARE
+        length, apart = visit_s / GLIMPSE_S, min(self.revisit_s / APART_S, 1)
+        draws = (length * apart) ** 0.25
+        return Glimpse(GLIMPSE * draws * self.fresh_s / visit_s, STILL_SHARE * min(length, 1))
 
     @property
     def opening_s(self) -> float:

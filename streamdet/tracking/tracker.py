@@ -131,14 +131,19 @@ class Tracker:
     def _exclude(self) -> None:
         """A scan sees what lies in a zone from beside it, so near its edges the track decides."""
         edge_deg = self.layout.working_beamwidth_deg * self._scan.active
-        sides = {self._azimuth_deg - edge_deg, self._azimuth_deg + edge_deg, self._azimuth_deg}
-        self._excluded = np.all([excluded_cells(self._zones, self.layout, a) for a in sides], 0)
+        self._excluded: np.ndarray = self._cells_in_zones(self._azimuth_deg, edge_deg).min(axis=0)
+
+    def _cells_in_zones(self, azimuth_deg: float, reach_deg: float) -> np.ndarray:
+        """bool [bearing, cell], for some bearings within reach."""
+        sides = azimuth_deg + np.linspace(-reach_deg, reach_deg, 7 if reach_deg else 1)
+        return np.array([excluded_cells(self._zones, self.layout, a) for a in sides])
 
     def _in_zone(self, candidate: Candidate) -> bool:
         if not self._zones or candidate.crossing is None:
             return False
-        excluded = excluded_cells(self._zones, self.layout, candidate.crossing.azimuth_deg)
-        return bool(excluded[round(self._index(candidate))])
+        doubt_deg = 1.5 * self.layout.working_beamwidth_deg * (not candidate.crossing.passes)
+        excluded = self._cells_in_zones(candidate.crossing.azimuth_deg, doubt_deg)
+        return bool(excluded[:, round(self._index(candidate))].any())
 
     def _take(self, look: Look, now_s: float) -> list[Track]:
         initiator, scan = self._initiator, self._scan
@@ -161,7 +166,7 @@ class Tracker:
         self._candidates += seen[known:]
         self._view.note(seen, self._azimuth_deg, now_s)
         seen = [each for each in seen if each not in replaced]
-        return self._end(replaced) + self._review(seen, plots, taken, tracks)
+        return self._end(replaced) + self._review(seen, plots, taken)
 
     def _drop_excluded(self, plots: Plots) -> np.ndarray:
         """The cells that are no evidence. Whole plots go, and with a buoy its spill."""
@@ -169,13 +174,11 @@ class Tracker:
         plots.owner[np.isin(plots.owner, np.flatnonzero(self._excluded[centres]))] = SIDELOBE
         return (plots.owner == SIDELOBE) | self._excluded
 
-    def _review(
-        self, seen: list[Candidate], plots: Plots, taken: Taken, tracks: list[Candidate]
-    ) -> list[Track]:
+    def _review(self, seen: list[Candidate], plots: Plots, taken: Taken) -> list[Track]:
         """Confirm, report and end."""
         reports, gone, confirmation = [], [], self._initiator.confirmation
         last_m, spill_m = (self.layout.cells - 1) * self._spacing_m, self._associator.spill_m
-        needed = confirmation.needed()
+        needed, tracks = confirmation.needed(), [c for c in self._candidates if c.confirmed]
         for each in sorted(seen, key=lambda candidate: -candidate.strength_db):
             alive = each.confirmed or self._initiator.weigh(each, needed, plots, taken, tracks)
             inside = -spill_m <= each.motion.range_m <= last_m + spill_m

@@ -32,7 +32,9 @@ class View:
             crossing, off = each.crossing, 0.0
             if crossing is not None and math.isfinite(azimuth_deg):
                 off = crossing.beamwidths_off(azimuth_deg)
-                if off > crossing.reach(each.strength_db):
+                if not crossing.reaches(azimuth_deg, each.strength_db):
+                    if crossing.passes < 2:
+                        each.motion.doubt_speed()
                     crossing.close_pass()
                     each.lifetime.wait(dt_s * scan.active, now_s)
                     continue

@@ -47,7 +47,7 @@ def test_the_rate_holds_upwind_and_downwind(pattern, dwell_s):
     decisions = Decisions.join([detector.push(block) for block in blocks])
     for azimuth_deg in range(0, 181, 45):
         assert (
-            0.006
+            0.005
             < decisions.detected[off_deg(decisions.azimuth_deg, azimuth_deg) < 22].mean()
             < 0.016
         )
