@@ -1,4 +1,4 @@
-"""Finds small, weak targets in sea clutter, live, beside a staring coherent radar."""
+"""Finds small, weak targets in sea clutter, live, beside a coherent radar."""
 
 import os
 from importlib import import_module

@@ -2,6 +2,9 @@
 
 import atexit
 import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 _paths: set[Path] = set()
@@ -24,3 +27,12 @@ def remove(path: Path) -> None:
 def remove_all() -> None:
     for path in list(_paths):
         remove(path)
+
+
+@contextmanager
+def temporary_folder() -> Iterator[Path]:
+    folder = note(Path(tempfile.mkdtemp(prefix="streamdet-")))
+    try:
+        yield folder
+    finally:
+        remove(folder)

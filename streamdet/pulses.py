@@ -132,6 +132,11 @@ class Layout:
             return None
         return self.first_range_m + index * self.spacing_m
 
+    def narrowed(self, cells: slice) -> "Layout":
+        """Of the cells at these indices."""
+        first_m = self.range_m(cells.start) if cells.start else self.first_range_m
+        return replace(self, cells=cells.stop - cells.start, first_range_m=first_m)
+
     def velocity_mps(self, doppler_hz: float) -> float | None:
         """The radial speed of a Doppler shift, with its sign, if the carrier is known."""
         if self.carrier_hz is None:

@@ -57,7 +57,7 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="streamdet")
 def main() -> None:
-    """Find small, weak targets in sea clutter, beside a staring coherent radar."""
+    """Find small, weak targets in sea clutter, beside a coherent radar."""
     # The matrices here are small, and idle BLAS threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for number in (signal.SIGTERM, signal.SIGHUP):

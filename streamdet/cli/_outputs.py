@@ -14,6 +14,7 @@ import numpy as np
 import structlog
 
 from streamdet.cli._progress import progress
+from streamdet.cli._spreadsheet import as_text
 from streamdet.cli._summary import Summary
 from streamdet.detection.offline import Step
 from streamdet.detection.zones import Zone
@@ -41,7 +42,6 @@ _OWN_PICTURE = re.compile(
     rb"|<\?xml[^>]*>\s*<!DOCTYPE svg.{,900}<cc:Agent>\s*<dc:title>streamdet</dc:title>",
     re.DOTALL,
 )
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 class Outputs:
@@ -56,10 +56,10 @@ class Outputs:
         scores: Path | None,
         plot: Path | None,
         doppler_sign: int,
-        zones: Sequence[Zone] = (),
+        zones: tuple[Sequence[Zone], Sequence[Zone]] = ((), ()),
     ) -> None:
         self._json, self._hits, self._doppler_sign = as_json, hits, doppler_sign
-        self._scores, self._plot, self._zones = scores, plot, zones
+        self._scores, self._plot, (self._zones, self._guards) = scores, plot, zones
         self._readable = not as_json and table != Path("-")
         if as_json and table == Path("-"):
             raise StreamdetError("--json and --csv - cannot both have stdout")
@@ -110,9 +110,9 @@ class Outputs:
 
     def _report(self, recording: Recording, step: Step, summary: Summary) -> None:
         announced = set(summary.confirmed)
-        for message in step_messages(step, self._doppler_sign):
+        for message in step_messages(step, self._doppler_sign, self._guards):
             if self._table and isinstance(message, Detection):
-                self._table.writerow({**message.plain(), "file": _as_text(recording.name)})
+                self._table.writerow({**message.plain(), "file": as_text(recording.name)})
             shown = _is_news(message, announced) if isinstance(message, TrackReport) else self._hits
             if self._json:
                 print(json.dumps({**message.plain(), "file": recording.name}))
@@ -137,11 +137,6 @@ def _is_news(track: TrackReport, announced: set[int]) -> bool:
         return False
     announced.add(track.id)
     return True
-
-
-def _as_text(name: str) -> str:
-    """A spreadsheet would run a name that starts like a formula."""
-    return f"'{name}" if name.startswith(_FORMULA_STARTS) else name
 
 
 def _named(pattern: Path, recording: Recording) -> Path:

@@ -30,7 +30,7 @@ _SECTOR = "A simulated sector, with a small floating target and a boat that cros
 @click.option("--scan", is_flag=True, help="Watch a sector, with a beam that steps across it.")
 @message_options
 @detector_options
-@flags("publish", "http")
+@flags("publish", "http", "alarms")
 def command(
     seconds: float | None,
     speed: float,

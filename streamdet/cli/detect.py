@@ -30,7 +30,7 @@ _STEP_S = 2.048  # how often results and progress appear, in radar time
     "--config",
     type=click.Path(path_type=Path),
     metavar="FILE",
-    help="Take the detection settings and exclusion zones from a daemon's TOML file.",
+    help="Take the detection settings and zones from a daemon's TOML file.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print each detection and track as JSON.")
 @click.option("--hits", is_flag=True, help="Print every detection, not only the tracks.")
@@ -63,11 +63,11 @@ def command(
     from streamdet.cli._outputs import Outputs
 
     options = given(**options) if config is None else _configured(config, given(**options))
-    doppler_sign = options.pop("doppler_sign", 1)
+    doppler_sign, guards = options.pop("doppler_sign", 1), options.pop("guards", ())
     options["model"] = _checked_model(options)
     paths, recordings = zip(*open_files(files, hints), strict=True)
     with ExitStack() as stack:
-        zones = options.get("zones", ())
+        zones = options.get("zones", ()), guards
         outputs = Outputs(recordings, as_json, hits, csv, scores, plot, doppler_sign, zones)
         stack.enter_context(outputs)
         works: Iterator[Callable[[], Iterator[Step]]]
@@ -111,7 +111,8 @@ def _configured(config: Path, flags: dict[str, Any]) -> dict[str, Any]:
     from streamdet.service.settings import load_settings
 
     settings = load_settings(config, flags)
-    return settings.detector_options() | {"doppler_sign": settings.doppler_sign}
+    others = {"doppler_sign": settings.doppler_sign, "guards": settings.guard_zone}
+    return settings.detector_options() | others
 
 
 def steps_of(recording: "Recording", options: dict[str, Any]) -> "Iterator[Step]":

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 @geometry_options
 @feed_flags
 @flags("allowed-keys", "token-file", "allow-insecure", "doppler-sign", "stale-after", "max-lag")
-@flags("nmea", "nmea-sentences")
+@flags("alarms", "alarms-mb", "mqtt", "webhook", "nmea", "nmea-sentences")
 @flags("asterix", "asterix-category", "asterix-sac", "asterix-sic")
 @flags("detection-log", "detection-log-mb", "log-format", "log-level")
 def command(config: Path | None, **options: Any) -> None:

@@ -4,7 +4,7 @@ import time
 import uuid
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
@@ -40,20 +40,6 @@ class _ShardJob:
     reply: Reply | None = None
 
 
-@dataclass
-class _Spectra:
-    """What the page asks of a detector. A newly watched cell's spectrum is a block late."""
-
-    layout: Layout
-    blank_db: np.ndarray
-    watched: set[int] = field(default_factory=set)
-    latest_db: dict[int, np.ndarray] = field(default_factory=dict)
-
-    def spectrum_db(self, cell_index: int) -> np.ndarray:
-        self.watched.add(cell_index)
-        return self.latest_db.get(cell_index, self.blank_db)
-
-
 class ClusterEngine:
     """Waits for every shard's answer to a block, so the output is in order, and workers that are
     too slow show as the daemon's ordinary overload. One tracker follows the whole range.
@@ -63,7 +49,7 @@ class ClusterEngine:
         self._address, self._stack = address, ExitStack()
         self._settings: Settings
         self._bundle: Bundle
-        self._spectra: _Spectra
+        self._layout: Layout
         self._pool: WorkerPool | None = None
         self._tracker: Tracker | None = None
         self._track_ids = count(1)
@@ -74,9 +60,9 @@ class ClusterEngine:
     def prepare(self, settings: Settings) -> Callable[[], None]:
         bundle = load_bundle(settings.model)
         if self._pool is None:
-            self._pool = WorkerPool(
-                self._stack.enter_context(connect(self._address)), bundle, settings
-            )
+            client = self._stack.enter_context(connect(self._address))
+            secretless = settings.model_copy(update={"mqtt": None, "webhook": None})
+            self._pool = WorkerPool(client, bundle, secretless)
             self._stack.callback(self._pool.close)
             self._bundle = bundle
             self._pool.wait_for_all()
@@ -102,7 +88,7 @@ class ClusterEngine:
         shards = plan_shards(layout.cells, sample.halo_cells, self._pool.size)
         self._jobs, self._state = [_ShardJob(shard) for shard in shards], State.WARMING_UP
         self._served_scans = sample.served_scans
-        self._spectra, self._run = _Spectra(layout, sample.spectrum_db(0)), (0, 0)
+        self._layout, self._run = layout, (0, 0)
         self._tracker = Tracker(
             layout,
             sample.observation_s,
@@ -132,10 +118,7 @@ class ClusterEngine:
         stage_s = max((r.stage_s for _, r in replies), key=lambda s: sum(s.values()), default={})
         waited_s = max(heard_s - began_s - sum(stage_s.values()), 0.0)
         stage_s = {**stage_s, "cluster": waited_s, "track": time.perf_counter() - heard_s}
-        if len(whole.decisions):
-            self._spectra.latest_db = {c: db for _, r in replies for c, db in r.spectra_db.items()}
-            self._spectra.watched.clear()  # the page now asks again for those that it still wants
-        found = whole.decisions, tracks, stage_s, self._spectra, whole.candidates_dropped
+        found = whole.decisions, tracks, stage_s, whole.candidates_dropped
         return Outcome(*found, whole.state, self._served_scans)
 
     def _assign_workers(self) -> None:
@@ -159,11 +142,8 @@ class ClusterEngine:
                 return False
             block, job.stream = block.part(skipped), uuid.uuid4().hex
         shard = job.shard
-        watched = [cell for cell in self._spectra.watched if shard.first <= cell < shard.stop]
         try:
-            request = Request(
-                job.stream, shard.cut(block), Order(shard, self._settings.pfa, watched)
-            )
+            request = Request(job.stream, shard.cut(block), Order(shard, self._settings.pfa))
             job.link.send(request.frames())
         except LinkLost:
             self._lose(job)
@@ -200,7 +180,7 @@ class ClusterEngine:
             State.BLIND_RANGES if blind else self._state,
             float(np.mean(rates)) if rates else None,
             tuple(pol for pol in (*POLARIZATIONS, UNKNOWN_POLARIZATION) if pol in pols),
-            tuple(BlindRange.of(self._spectra.layout, s.first, s.stop) for s in blind),
+            tuple(BlindRange.of(self._layout, s.first, s.stop) for s in blind),
         )
 
     def _release_workers(self) -> None:

@@ -29,7 +29,6 @@ class Order(msgspec.Struct):
 
     shard: Shard
     pfa: float
-    watched: list[int]  # cells, by their index in the whole range, whose spectra the page wants
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,6 @@ class Reply(msgspec.Struct):
     stage_s: dict[str, float]
     realised_pfa: float | None
     live_pols: tuple[str, ...]
-    spectra_db: dict[int, np.ndarray]
 
     def frames(self) -> list[bytes]:
         return [msgspec.msgpack.encode(self, enc_hook=_described)]

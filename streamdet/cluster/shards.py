@@ -29,10 +29,10 @@ class Shard:
 
     def cut(self, block: Block) -> Block:
         """The part of a block that this shard reads."""
-        layout = replace(
-            block.layout, cells=self.high - self.low, first_range_m=block.layout.range_m(self.low)
+        cells = slice(self.low, self.high)
+        return replace(
+            block, layout=block.layout.narrowed(cells), samples=block.samples[..., cells]
         )
-        return replace(block, layout=layout, samples=block.samples[:, :, self.low : self.high])
 
 
 def sample_detector(layout: Layout, options: Mapping[str, Any]) -> Detector:

@@ -38,10 +38,5 @@ def _answer(link: Link, options: Mapping[str, Any]) -> None:
         detector = running.detector
         detector.pfa = request.order.pfa
         report = running.push(request.block)
-        spectra_db = {
-            cell: detector.spectrum_db(cell - shard.low) for cell in request.order.watched
-        }
-        reply = Reply(
-            report, detector.stage_s, detector.realised_pfa, detector.live_pols, spectra_db
-        )
+        reply = Reply(report, detector.stage_s, detector.realised_pfa, detector.live_pols)
         link.send(reply.frames())

@@ -1,4 +1,4 @@
-"""Exclusion zones: land and known buoys, where nothing is reported."""
+"""Zones: exclusion zones, where nothing is reported, and guard zones, where alarms are."""
 
 import math
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ class Zone:
 
     def __post_init__(self) -> None:
         if self.range_m is None and self.azimuth_deg is None and self.cells is None:
-            raise StreamdetError("an exclusion zone needs range_m, azimuth_deg or cells")
+            raise StreamdetError("a zone needs range_m, azimuth_deg or cells")
         for key, pair, low, high in (
             ("range_m", self.range_m, 0, math.inf),
             ("azimuth_deg", self.azimuth_deg, 0, 360),
@@ -78,3 +78,20 @@ def excluded_cells(zones: Sequence[Zone], layout: Layout, azimuth_deg: float) ->
     for zone in zones:
         excluded |= zone.covers(layout, azimuth_deg)
     return excluded
+
+
+def guarding(
+    guards: Sequence[Zone], layout: Layout, cell: int, azimuth_deg: float | None
+) -> tuple[bool, tuple[str, ...]]:
+    """Whether a track here is an alarm, and the names of the guard zones that it is in.
+
+    With none, or with one that cannot be placed on this radar, every track is.
+    """
+    bearing = math.nan if azimuth_deg is None else azimuth_deg
+    names = tuple(
+        zone.name or f"guard zone {number}"
+        for number, zone in enumerate(guards, 1)
+        if zone.covers(layout, bearing)[cell - 1]
+    )
+    unplaced = any(zone.lacking(layout, azimuth_deg is not None) for zone in guards)
+    return bool(names) or unplaced or not guards, names

@@ -1,11 +1,13 @@
 """Decisions and tracks as the messages that are published and printed."""
 
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from streamdet.detection.decisions import Decisions
+from streamdet.detection.zones import Zone, guarding
 from streamdet.outputs.geodesy import position
 from streamdet.pulses import Clock, Layout
 from streamdet.tracking.track import Track
@@ -15,11 +17,16 @@ if TYPE_CHECKING:
     from streamdet.detection.offline import Step
 
 
-def step_messages(step: "Step", doppler_sign: int = 1) -> list[Sighting]:
+def step_messages(
+    step: "Step", doppler_sign: int = 1, guards: Sequence[Zone] = ()
+) -> list[Sighting]:
     """The detections and the track reports, in order of time."""
     layout = step.layout
     hits = detection_messages(step.decisions, layout, step.clock, doppler_sign=doppler_sign)
-    reports = [track_message(t, layout, step.clock, doppler_sign=doppler_sign) for t in step.tracks]
+    reports = [
+        track_message(t, layout, step.clock, doppler_sign=doppler_sign, guards=guards)
+        for t in step.tracks
+    ]
     return sorted([*hits, *reports], key=lambda message: message.end_pulse)
 
 
@@ -60,12 +67,18 @@ def detection_messages(
 
 
 def track_message(
-    track: Track, layout: Layout, clock: Clock, *, doppler_sign: int = 1
+    track: Track,
+    layout: Layout,
+    clock: Clock,
+    *,
+    doppler_sign: int = 1,
+    guards: Sequence[Zone] = (),
 ) -> TrackReport:
     """The message for one track report. `doppler_sign` is as in `detection_messages`."""
     range_m = layout.range_m(track.index)
     latitude_deg, longitude_deg = position(layout, range_m, track.azimuth_deg)
     course_deg, speed_mps = track.over_ground(layout, doppler_sign) or (None, None)
+    guarded, names = guarding(guards, layout, track.cell, track.azimuth_deg)
     return TrackReport(
         id=track.id,
         state=track.state,
@@ -84,6 +97,8 @@ def track_message(
         length_m=_rounded(track.length_m, 0),
         course_deg=None if course_deg is None else round(course_deg, 1) % 360,
         speed_mps=_rounded(speed_mps, 2),
+        alarm=guarded and track.was_confirmed,
+        guard_zones=names,
         was_confirmed=track.was_confirmed,
     )
 

@@ -1,23 +1,23 @@
 """A message as one line for a person."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
 from streamdet.states import State
 
-_PLACE = (
+PLACE = (
     ("cell", "cell {:>2}"),
     ("range_m", "{:.0f} m"),
     ("azimuth_deg", "{:.1f} deg"),
     ("velocity_mps", "{:+.2f} m/s"),
 )
 _COLUMNS = {
-    "detection": (*_PLACE, ("score", "score {:.2f}"), ("threshold", "threshold {:.2f}")),
+    "detection": (*PLACE, ("score", "score {:.2f}"), ("threshold", "threshold {:.2f}")),
     "track": (
         ("id", "#{}"),
         ("state", "{:<9}"),
-        *_PLACE,
+        *PLACE,
         ("course_deg", "course {:.0f} deg"),
         ("speed_mps", "at {:.1f} m/s"),
         ("length_m", "length {:.0f} m"),
@@ -37,11 +37,16 @@ _COLUMNS = {
 
 def describe(message: Mapping[str, Any]) -> str:
     """One readable line for a map with a `type`. Unknown values are left out."""
-    columns = _COLUMNS.get(message["type"], ())
-    words = [form.format(message[key]) for key, form in columns if message.get(key) is not None]
+    words = columns(message, _COLUMNS.get(message["type"], ()))
     if message["type"] == "status":
         words += _troubles(message)
+    elif message.get("guard_zones"):
+        words.append(f"in {', '.join(map(repr, message['guard_zones']))}")
     return "  ".join([_when(message), f"{message['type']:<9}", *words]).strip()
+
+
+def columns(facts: Mapping[str, Any], forms: Iterable[tuple[str, str]]) -> list[str]:
+    return [form.format(facts[key]) for key, form in forms if facts.get(key) is not None]
 
 
 def _troubles(status: Mapping[str, Any]) -> list[str]:

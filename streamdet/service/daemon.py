@@ -105,6 +105,7 @@ class Daemon:
         if self._watch.is_new(arrival):
             self._end_tracks()
             self._watch.start(arrival, self._feed.changed)
+            self.outlets.start(block.layout)
         self._latest = arrival
         if self._watch.refusal is not None:
             counters.pulses_refused += len(block.samples)
@@ -115,6 +116,7 @@ class Daemon:
         self._shedder.note(served_s=arrival.seconds)
         self._clock = block.clock
         self._publish(arrival, outcome)
+        self.outlets.remember(block, outcome.decisions)
 
     def _publish(self, arrival: Arrival, outcome: Outcome) -> None:
         began_s, decisions = time.monotonic(), outcome.decisions
@@ -132,13 +134,18 @@ class Daemon:
             self._meter.hop(int(decisions.end_pulse[-1]), now_s - arrival.received_s, stage_s)
             self._counters.decisions += len(decisions)
             self._counters.detections += len(detections)
-            self.outlets.show(outcome)
 
     def _send(self, arrival: Arrival, detections: list[Detection], tracks: list[Track]) -> None:
         if not (detections or tracks):
             return
-        layout, sign = arrival.block.layout, self.settings.doppler_sign
-        reports = [track_message(t, layout, self._clock, doppler_sign=sign) for t in tracks]
+        layout, sign, guards = (
+            arrival.block.layout,
+            self.settings.doppler_sign,
+            self.settings.guard_zone,
+        )
+        reports = [
+            track_message(t, layout, self._clock, doppler_sign=sign, guards=guards) for t in tracks
+        ]
         messages = [*detections, *reports]
         for message in messages:
             message.stream = arrival.stream
@@ -169,6 +176,7 @@ class Daemon:
         self._counters.reloads += 1
         log.info("reloaded", changed=sorted(map(spelled, self.settings.changed(old))))
         self._watch.retry()
+        self.outlets.doppler_sign = self.settings.doppler_sign
         if self.settings.changed(old) & {"model", "observation", "pol", "threads"}:
             self._shedder.forget()
 
@@ -185,14 +193,18 @@ class Daemon:
             blind = self._watch.blind(engine, layout, settings)
             remarks = self._watch.remarks(layout, settings)
         verdict = self._verdict(engine, blind, now_s)
-        self._announce(verdict, verdict.detail(remarks))
+        detail = " ".join([verdict.detail(remarks), *self.outlets.remarks()])
+        self._announce(verdict, detail)
         self._counters.output_errors = self.outlets.errors
         found = {"state": verdict.state, "blind_ranges": tuple(chain(*blind.values()))}
         status = Status(
             **{**vars(engine), **self._meter.read(), **found},
-            detail=verdict.detail(remarks),
+            detail=detail,
             healthy=verdict.healthy,
             false_tracks_per_hour=settings.false_tracks_per_hour,
+            doppler_sign=settings.doppler_sign,
+            zones=settings.zone,
+            guard_zones=settings.guard_zone,
             stream=None if latest is None else latest.stream,
             layout=layout,
             end_pulse=None if latest is None else latest.block.end_pulse,

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from streamdet import leftovers
 from streamdet.pulses import POLARIZATIONS, Layout
 from streamdet.service.daemon import Daemon
 from streamdet.service.local import LocalEngine
@@ -47,8 +48,8 @@ def demo(
     scan: bool = False,
 ) -> Iterator[Demo]:
     """Its messages end after `seconds` of radar time, or when `requests.stop` is set."""
-    with FeedSender(ANY_PORT) as sender:
-        ours = {"feed": sender.endpoint, "publish": ANY_PORT, "http": ANY_PORT}
+    with FeedSender(ANY_PORT) as sender, leftovers.temporary_folder() as folder:
+        ours = {"feed": sender.endpoint, "publish": ANY_PORT, "http": ANY_PORT, "alarms": folder}
         zones = [{"name": "breakwater", "range_m": (600, 720), "azimuth_deg": (108, 120)}] * scan
         settings = load_settings(flags={**ours, "azimuth": BEARING_DEG, "zone": zones, **options})
         scene = (

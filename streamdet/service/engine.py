@@ -10,7 +10,6 @@ from streamdet.service.settings import Settings
 from streamdet.states import State
 from streamdet.tracking.track import Track
 from streamdet.transport.messages import BlindRange
-from streamdet.web.history import Spectra
 
 
 @dataclass(frozen=True)
@@ -20,7 +19,6 @@ class Outcome:
     decisions: Decisions
     tracks: list[Track]
     stage_s: dict[str, float]  # of the latest hop
-    detector: Spectra
     candidates_dropped: int
     state: State
     served_scans: str

@@ -73,7 +73,7 @@ class LocalEngine:
         if self._successor is not None and _warm_up(self._successor, detector, block):
             tracks += self._hand_over(detector, self._successor)
         served = detector.served_scans
-        return Outcome(decisions, tracks, stage_s, detector, dropped, detector.state, served)
+        return Outcome(decisions, tracks, stage_s, dropped, detector.state, served)
 
     def _start_tracker(self, detector: "Detector") -> None:
         from streamdet.tracking.tracker import Tracker
@@ -121,9 +121,6 @@ def _warm_up(successor: "Detector", old: "Detector", block: Block) -> bool:
 
 def rehearse(bundle: Bundle, settings: Settings) -> None:
     """Scans a ship with small detectors, so that every kernel is compiled and the graphs load."""
-    from streamdet.frontend import blanking
-
-    blanking.rehearse()
     pols = settings.pol or ("HH", "VV")
     # Numba compiles again for a lone channel, whose windows happen to be contiguous.
     for layout in (Layout(1000.0, 14, pols), Layout(1000.0, 1, settings.pol or ("HH",))):

@@ -26,7 +26,7 @@ class Loader:
 
     def begin(self, settings: Settings) -> None:
         """Prepares these settings."""
-        self._future = in_background(lambda: (settings, self._engine.prepare(settings)))
+        self._future = in_background(lambda: self._first(settings))
 
     def begin_again(self, current: Settings) -> None:
         """Prepares whatever the settings file says now."""
@@ -39,6 +39,14 @@ class Loader:
         settings, adopt = future.result()
         adopt()
         return settings
+
+    def _first(self, settings: Settings) -> tuple[Settings, Callable[[], None]]:
+        from streamdet.frontend import blanking  # what the loop runs itself, whatever the engine
+        from streamdet.outputs import packing
+
+        blanking.rehearse()
+        packing.rehearse()
+        return settings, self._engine.prepare(settings)
 
     def _read_again(self, current: Settings) -> tuple[Settings, Callable[[], None]]:
         settings = self._read_settings()

@@ -17,6 +17,7 @@ from pydantic import (
     model_validator,
 )
 
+from streamdet.alarms.destinations import checked_mqtt, checked_webhook
 from streamdet.detection.choices import (
     DEFAULT_FALSE_TRACKS,
     check_false_tracks,
@@ -35,9 +36,11 @@ from streamdet.transport.feed import FeedFormat, FeedSource
 # What SIGHUP may change. The rest belongs to open sockets and files.
 RELOADABLE = frozenset(
     {"model", "pfa", "observation", "pol", "threads", "zone", "doppler_sign"}
-    | {"false_tracks_per_hour", "max_lag", "stale_after"}
+    | {"false_tracks_per_hour", "max_lag", "stale_after", "guard_zone"}
 )
-_PATHS = ("key", "feed_key", "allowed_keys", "token_file", "detection_log")
+OFF = "off"
+_PATHS = ("key", "feed_key", "allowed_keys", "token_file", "detection_log", "alarms")
+_ZONES = ("zone", "guard_zone")
 
 
 def _polarizations(value: Any) -> tuple[str, ...]:
@@ -50,6 +53,12 @@ def _polarizations(value: Any) -> tuple[str, ...]:
 def _address(value: Any) -> str:
     split_address(str(value))
     return str(value)
+
+
+def _folder_or_off(value: Any) -> Any:
+    if not (value is False or value is None or (isinstance(value, str | Path) and value)):
+        raise ValueError(f"must be a folder or {OFF}, not {value!r:.60}")
+    return False if value == OFF else value
 
 
 Endpoint = Annotated[str, BeforeValidator(lambda value: checked_endpoint(str(value)))]
@@ -72,6 +81,7 @@ class Settings(BaseModel):
     threads: int = Field(1, ge=1, le=256)
     cluster: str | None = None
     zone: tuple[Zone, ...] = ()
+    guard_zone: tuple[Zone, ...] = ()
 
     feed: Endpoint = DEFAULT_FEED
     feed_format: FeedFormat = "streamdet"
@@ -103,6 +113,14 @@ class Settings(BaseModel):
     asterix_category: Literal[10, 48] = 10
     asterix_sac: int = Field(0, ge=0, le=255)
     asterix_sic: int = Field(1, ge=0, le=255)
+    alarms: Annotated[Path | Literal[False] | None, BeforeValidator(_folder_or_off)] = None
+    alarms_mb: float = Field(2000.0, ge=1)
+    mqtt: Annotated[str, BeforeValidator(lambda v: checked_mqtt(str(v)))] | None = Field(
+        None, repr=False
+    )
+    webhook: Annotated[str, BeforeValidator(lambda v: checked_webhook(str(v)))] | None = Field(
+        None, repr=False
+    )
     detection_log: Path | None = None
     detection_log_mb: float = Field(100.0, ge=0.001)
     log_format: Literal["auto", "text", "json"] = "auto"
@@ -125,6 +143,8 @@ class Settings(BaseModel):
                 )
         elif self.prf is None or self.cells is None:
             raise ValueError("a GNU Radio feed does not describe itself: set prf and cells")
+        if self.alarms is False and (self.mqtt or self.webhook):
+            raise ValueError("mqtt and webhook deliver from the alarm store, and alarms is off")
         if (self.latitude is None) != (self.longitude is None):
             raise ValueError("set both latitude and longitude, or neither")
         if self.key is not None and self.feed_key is None and self.allowed_keys is None:
@@ -201,23 +221,25 @@ def _read(path: Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         raise StreamdetError(f"{path} is not valid TOML: {error}") from None
     values = _known(table, Settings.model_fields, f"{path}")
-    if "zone" in values:
-        values["zone"] = _zones(values["zone"], path)
+    for name in values.keys() & _ZONES:
+        values[name] = _zones(values[name], path, spelled(name))
     # The daemon's working folder is an accident of how it was started.
     for name, value in values.items():
+        if value == OFF and name == "alarms":
+            continue
         if isinstance(value, str) and (name in _PATHS or (name == "model" and "/" in value)):
             values[name] = str(path.parent / Path(value).expanduser())
     return values
 
 
-def _zones(tables: Any, path: Path) -> list[dict[str, Any]]:
+def _zones(tables: Any, path: Path, kind: str) -> list[dict[str, Any]]:
     if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
-        raise StreamdetError(f"{path}: start each zone with a line [[zone]]")
+        raise StreamdetError(f"{path}: start each zone with a line [[{kind}]]")
     names = [field.name for field in fields(Zone)]
     for key in (key for table in tables for key in table):
         if key.replace("-", "_") in Settings.model_fields.keys() - names:
-            raise StreamdetError(f"{path}: move {key} above the first [[zone]]")
-    return [_known(table, names, f"{path}: zone {n}") for n, table in enumerate(tables, 1)]
+            raise StreamdetError(f"{path}: move {key} above the first [[{kind}]]")
+    return [_known(table, names, f"{path}: {kind} {n}") for n, table in enumerate(tables, 1)]
 
 
 def _known(table: dict[str, Any], names: Iterable[str], place: str) -> dict[str, Any]:
@@ -227,7 +249,7 @@ def _known(table: dict[str, Any], names: Iterable[str], place: str) -> dict[str,
         name = key.replace("-", "_")
         if name in values:
             raise StreamdetError(f"{place}: {key} is set twice")
-        if isinstance(value, dict) and name != "zone":
+        if isinstance(value, dict) and name not in _ZONES:
             raise StreamdetError(f"{place}: remove the line [{key}]; settings have no sections")
         if name not in names:
             (nearest,) = get_close_matches(name.lower(), list(names), 1, cutoff=0)

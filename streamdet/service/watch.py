@@ -6,7 +6,7 @@ import time
 import numpy as np
 import structlog
 
-from streamdet.detection.zones import excluded_cells
+from streamdet.detection.zones import Zone, excluded_cells
 from streamdet.errors import StreamdetError
 from streamdet.pulses import Layout
 from streamdet.service.coverage import GRACE_S, Coverage
@@ -124,8 +124,19 @@ class Watch:
             remarks.append(
                 f"Bearings that the antenna passes too fast are not watched: {self._served_scans}."
             )
-        for number, zone in enumerate(settings.zone, 1):
-            if lacking := zone.lacking(layout, has_bearing):
-                name = f"{zone.name!r:.40}" if zone.name else number
-                remarks.append(f"Exclusion zone {name} is not applied: {lacking}.")
+        for kind, zones, outcome in (
+            ("Exclusion", settings.zone, "is not applied"),
+            ("Guard", settings.guard_zone, "cannot be placed, so every track is an alarm"),
+        ):
+            for number, zone in enumerate(zones, 1):
+                if lacking := zone.lacking(layout, has_bearing):
+                    remarks.append(f"{kind} zone {_named(zone, number)} {outcome}: {lacking}.")
+        for number, zone in enumerate(settings.guard_zone, 1):
+            ranges = zone.covers(layout, (zone.azimuth_deg or (0.0,))[0])
+            if not (ranges.any() or zone.lacking(layout)):
+                remarks.append(f"Guard zone {_named(zone, number)} is beyond the radar's cells.")
         return remarks
+
+
+def _named(zone: Zone, number: int) -> str:
+    return f"{zone.name!r:.40}" if zone.name else str(number)

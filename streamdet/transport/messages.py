@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import UNSET, Struct, UnsetType
 
+from streamdet.detection.zones import Zone
 from streamdet.pulses import Layout
 from streamdet.states import State, TrackState
 
@@ -58,6 +59,8 @@ class TrackReport(Sighting, kw_only=True, tag="track"):
     length_m: float | None = None
     course_deg: float | None = None  # over the ground, which only a scan can measure
     speed_mps: float | None = None
+    alarm: bool = False  # confirmed, and in a guard zone if there are any
+    guard_zones: tuple[str, ...] = ()
 
 
 @dataclass
@@ -81,7 +84,7 @@ class Counters:
     decisions: int = 0  # hops decided
     detections: int = 0
     candidates_dropped: int = 0  # cells' decisions that kept the screen's score, over the budget
-    output_errors: int = 0  # messages that the detection log or a plotter could not take
+    output_errors: int = 0  # what the detection log, a plotter or the alarm store could not take
     reloads: int = 0
     reloads_refused: int = 0
 
@@ -131,6 +134,9 @@ class Status(Message, tag="status"):
     healthy: bool = False  # as /healthz has it
     realised_pfa: float | None = None
     false_tracks_per_hour: float | None = None
+    doppler_sign: int = 1
+    zones: tuple[Zone, ...] = ()
+    guard_zones: tuple[Zone, ...] = ()
     stream: str | None = None
     layout: Layout | None = None
     live_pols: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""The live page, /metrics and /healthz. Nothing here changes what the daemon does."""
+"""The live page, /metrics and /healthz. Nothing here changes what the daemon detects."""
 
 import time
 from collections.abc import Mapping
@@ -6,11 +6,13 @@ from importlib.resources import files
 
 import msgspec
 
-from streamdet.detection.decisions import Decisions
+from streamdet.alarms.keeper import Keeper
 from streamdet.outputs import metrics
+from streamdet.outputs.recent import Recent
 from streamdet.states import State
 from streamdet.transport.messages import Message, Status, TrackReport
-from streamdet.web.history import History, Spectra
+from streamdet.web.alarms import AlarmRoutes
+from streamdet.web.live import Asked, Live
 from streamdet.web.server import Reply, Route, WebServer
 
 STALLED_S = 5.0
@@ -25,31 +27,34 @@ _ASSET_TYPES = {
 class Monitor:
     """Serves HOST:PORT from its own thread, at `url`. With a token, every answer needs it.
 
-    The daemon's thread calls `observe` and `message`, which never wait for a client.
+    The daemon's thread calls `start` and `message`, which never wait for a client.
     """
 
-    def __init__(self, address: str, token: str | None = None) -> None:
-        self._history = History()
+    def __init__(
+        self, address: str, token: str | None = None, keeper: Keeper | None = None
+    ) -> None:
+        self._live, self._alarms = Live(), None if keeper is None else AlarmRoutes(keeper)
         self._metrics = metrics.Metrics()
         self._status: Status | None = None
         self._status_at = 0.0
         routes = {
             **_asset_routes(),
-            "/live": Route(self._live),
+            "/live": Route(self._answer),
+            **(self._alarms.routes if self._alarms else {}),
             "/metrics": Route(self._exposition),
             "/healthz": Route(self._healthz),
         }
         self._server = WebServer(address, token, routes)
         self.url = self._server.url
 
-    def observe(self, decisions: Decisions, detector: Spectra) -> None:
-        """Take what `detector.push` has just returned."""
-        self._history.add_decisions(decisions, detector)
+    def start(self, recent: Recent) -> None:
+        """A new stream begins."""
+        self._live.start(recent)
 
     def message(self, message: Message) -> None:
-        """Take a published message. Detections are skipped: `observe` has seen them."""
+        """Take a published message. Detections are skipped: the recent decisions hold them."""
         if isinstance(message, TrackReport):
-            self._history.add_track(message)
+            self._live.add_track(message)
         elif isinstance(message, Status):
             self._metrics.count(message)
             self._status_at = time.monotonic()
@@ -72,23 +77,22 @@ class Monitor:
 
     def _exposition(self, _: Mapping[str, str]) -> Reply:
         healthy = self._health()[2]
-        text = self._metrics.text(self._status, self._history.tracks(), healthy)
+        text = self._metrics.text(self._status, self._live.tracks(), healthy)
         return Reply(text, metrics.CONTENT_TYPE)
 
-    def _live(self, query: Mapping[str, str]) -> Reply:
-        try:
-            after, cell = int(query.get("after", 0)), int(query.get("cell", 0))
-        except ValueError:
-            return Reply("after and cell must be whole numbers.\n", code=400)
+    def _answer(self, query: Mapping[str, str]) -> Reply:
+        asked, status = msgspec.convert(query, Asked, strict=False), self._status
         state, detail, healthy = self._health()
         answer = {
             "state": state,
             "detail": detail,
             "healthy": healthy,
-            "status": self._status
-            and {k: v for k, v in self._status.plain().items() if k != "hops"},
-            "tracks": self._history.tracks(),
-            **self._history.since(after, cell),
+            "status": status and {k: v for k, v in status.plain().items() if k != "hops"},
+            "tracks": self._live.tracks(),
+            "times": self._live.times(),
+            "time": time.time(),
+            "alarms": self._alarms and self._alarms.state(),
+            **self._live.answer(asked, status.doppler_sign if status else 1),
         }
         return Reply(msgspec.json.encode(answer), "application/json")
 

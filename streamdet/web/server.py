@@ -1,4 +1,4 @@
-"""HTTP on a thread of its own: read-only routes, behind a token and the same-origin rules."""
+"""HTTP on a thread of its own: routes, behind a token and the same-origin rules."""
 
 import asyncio
 import hmac
@@ -44,14 +44,19 @@ class Reply:
     body: bytes | str
     content_type: str = "text/plain; charset=utf-8"
     code: int = 200
+    save_as: str | None = None
 
 
 @dataclass(frozen=True)
 class Route:
-    """`answer` takes the query's arguments. A public route holds no data, and needs no token."""
+    """`answer` takes the query's arguments, and raises ValueError if they are wrong.
+
+    A public route holds no data, and needs no token. One that writes takes JSON, as `body`.
+    """
 
     answer: Callable[[Mapping[str, str]], Reply]
     public: bool = False
+    writes: bool = False
 
 
 class WebServer:
@@ -115,7 +120,7 @@ class _BoundedServer(HTTPServer):
 
 
 class _Gate:
-    """Decides who may read."""
+    """Decides who may read and write."""
 
     def __init__(self, host: str, token: str | None) -> None:
         self._token = token
@@ -132,6 +137,15 @@ class _Gate:
         if public or any(hmac.compare_digest(token, offer) for offer in _offered_tokens(request)):
             return None
         return Reply("This page needs its token, as the password or as ?token=...\n", code=401)
+
+    def write_refusal(self, request: HTTPServerRequest) -> Reply | None:
+        """For one who may read. No form can send JSON, and no other site's script without leave."""
+        is_json = request.headers.get("Content-Type", "").startswith("application/json")
+        if not is_json or request.headers.get("Sec-Fetch-Site", "same-origin") != "same-origin":
+            return Reply("Only this page may write, and only JSON.\n", code=403)
+        if not (self._token or ipaddress.ip_address(request.remote_ip or "").is_loopback):
+            return Reply("Without a token, only this machine may write.\n", code=403)
+        return None
 
     def _is_our_name(self, name: str) -> bool:
         """Any site can point a name of its own at us (DNS rebinding), but not a bare address."""
@@ -165,7 +179,7 @@ def _offered_tokens(request: HTTPServerRequest) -> list[bytes]:
 
 
 class _Handler(RequestHandler):
-    SUPPORTED_METHODS = ("GET", "HEAD")  # type: ignore[assignment]
+    SUPPORTED_METHODS = ("GET", "HEAD", "POST")  # type: ignore[assignment]
 
     def initialize(self, gate: _Gate, routes: Mapping[str, Route]) -> None:
         self._gate, self._routes = gate, routes
@@ -181,11 +195,13 @@ class _Handler(RequestHandler):
         reply = self._reply()
         self.set_status(reply.code)
         self.set_header("Content-Type", reply.content_type)
+        if reply.save_as is not None:
+            self.set_header("Content-Disposition", f'attachment; filename="{reply.save_as}"')
         if reply.code == 401:
             self.set_header("WWW-Authenticate", 'Basic realm="streamdet", charset="UTF-8"')
         self.finish(reply.body)
 
-    head = get
+    head = post = get
 
     def _reply(self) -> Reply:
         route = self._routes.get(self.request.path)
@@ -193,5 +209,12 @@ class _Handler(RequestHandler):
             return refusal
         if route is None:
             return Reply("Not found.\n", code=404)
+        if route.writes != (self.request.method == "POST"):
+            return Reply("Not with this method.\n", code=405)
+        if route.writes and (refusal := self._gate.write_refusal(self.request)):
+            return refusal
         query = {name: self.get_query_argument(name) for name in self.request.query_arguments}
-        return route.answer(query)
+        try:
+            return route.answer(query | {"body": self.request.body.decode()})
+        except ValueError as error:
+            return Reply(f"{error}\n", code=400)

@@ -67,15 +67,14 @@ def test_the_other_shard_carries_on_and_a_new_worker_takes_over(cluster, ending)
     assert set(np.diff(np.r_[before, during, after])) == {64}
 
 
-def test_the_page_gets_spectra_and_a_reload_changes_the_rate_but_not_the_model(cluster):
+def test_a_reload_changes_the_rate_but_not_the_model(cluster):
     stream, whole = blocks(64 * 42, layout=LAYOUT), Detector(LAYOUT, "cfar")
     with closing(ClusterEngine(cluster[0])) as engine:
         engine.prepare(Settings(model="cfar"))()
         engine.start(LAYOUT)
         for block in stream[:-1]:
             whole.push(block.samples)
-            spectrum_db = engine.push(block).detector.spectrum_db(333)
-        np.testing.assert_allclose(spectrum_db, whole.spectrum_db(333), atol=1e-3)
+            engine.push(block)
         engine.prepare(Settings(model="cfar", pfa=0.1))()
         whole.pfa = 0.1
         expected = whole.push(stream[-1].samples).threshold

@@ -184,3 +184,17 @@ def test_a_plotter_is_sent_nothing_that_it_would_draw_wrongly(display):
     assert (sited.identity, closing_in.identity) == ("RATLL", "RATTM")
     assert (closing_in.targetcourse, closing_in.targetdist) == (308.9, 1e-4)
     assert (lost.targetnum, lost.targetstatus, lost.targetbearing) == (2, "L", 128.9)
+
+
+@pytest.mark.skipif(not shutil.which("tshark"), reason="tshark is not installed")
+def test_a_scans_course_and_speed_reach_every_plotter(display, tmp_path):
+    under_way = TRACK | {"course_deg": 271.5, "speed_mps": 5.0, "latitude_deg": None}
+    with closing(NmeaPlotter(address(display))) as plotter:
+        plotter.send(report(under_way))
+    assert display.recv(999).split(b",")[5:8] == [b"9.7", b"271.5", b"T"]
+    for kind, name in ((Cat010Plotter, "200_TRA"), (Cat048Plotter, "200_HDG")):
+        with closing(kind(address(display))) as plotter:
+            plotter.send(report(under_way))
+        (fields,) = tshark_fields([display.recv(999)], tmp_path)
+        speed, course = values(fields, name[:-3] + "GSP", name)
+        assert (speed * 1852, course) == pytest.approx((5, 271.5), abs=0.1)

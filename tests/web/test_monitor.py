@@ -3,38 +3,40 @@ import json
 import socket
 from base64 import b64decode, b64encode
 from contextlib import ExitStack, closing
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from streamdet import Decisions, Layout, StreamdetError
+from streamdet import Block, Decisions, Layout, StreamdetError, open_recording
 from streamdet.detection.decisions import PER_CELL
+from streamdet.outputs.recent import MOST_DECISIONS, Recent
 from streamdet.states import State
 from streamdet.transport.messages import Counters, HopTimings, Status
 from streamdet.web import monitor as monitor_module
-from streamdet.web.history import DEAD, DETECTED, MAX_COLUMNS, MAX_KEPT_VALUES
+from streamdet.web.live import DEAD, DETECTED, MAX_COLUMNS
 from streamdet.web.monitor import Monitor
-from streamdet.web.server import MAX_CONNECTIONS
+from streamdet.web.server import MAX_CONNECTIONS, _Gate
+from tests.alarms.rig import desk, stored
 from tests.outputs.test_plotters import TRACK, report
+from tests.service.rig import wait_until
 
 TOKEN = "correct-horse-battery-staple"
 DATA_PATHS = ["/", "/live", "/metrics", "/healthz"]
 
 
-class FakeDetector:
-    def __init__(self, cells=14):
-        self.layout, self.asked = Layout(1000, cells), []
-
-    def spectrum_db(self, index):
-        self.asked.append(index)
-        return np.array([0, 10, -np.inf, np.nan])
-
-    def hop(self, number):
-        real, no = np.ones((1, self.layout.cells), "f4"), np.zeros((1, self.layout.cells), bool)
-        cells = dict.fromkeys(PER_CELL, real) | {"detected": no, "live": ~no}
-        return Decisions(end_pulse=np.array([64 * number]), azimuth_deg=np.array([np.nan]), **cells)
+def hop(recent, number):
+    """Adds one, and returns its decisions."""
+    layout = recent.layout
+    real, no = np.ones((1, layout.cells), "f4"), np.zeros((1, layout.cells), bool)
+    cells = dict.fromkeys(PER_CELL, real) | {"detected": no, "live": ~no}
+    decisions = Decisions(
+        end_pulse=np.array([64 * number]), azimuth_deg=np.array([np.nan]), **cells
+    )
+    recent.add(Block(layout, np.zeros((64, 1, layout.cells), "c8"), 64 * number - 64), decisions)
+    return decisions
 
 
 def status(state="detecting", **fields):
@@ -51,11 +53,12 @@ def monitor():
         yield served
 
 
-def get(monitor, path, headers=(), method="GET"):
+def get(monitor, path, headers=(), method="GET", body=None):
     with closing(http.client.HTTPConnection(urlsplit(monitor.url).netloc, timeout=60)) as client:
-        client.request(method, path, headers=dict(headers))
+        client.request(method, path, body, dict(headers))
         response = client.getresponse()
-        response.text = response.read().decode()
+        response.body = response.read()
+        response.text = response.body.decode("latin-1")
         return response
 
 
@@ -92,35 +95,79 @@ def test_prometheus_reads_the_metrics(monitor):
     assert ("streamdet_realised_pfa",) not in found
 
 
-def test_spectra_are_taken_only_while_someone_watches(monitor):
-    detector = FakeDetector()
-    monitor.observe(detector.hop(1), detector)
-    assert live(monitor, "cell=99")["spectra"] == live(monitor, "cell=7")["spectra"] == [None]
-    assert detector.asked == []
-    monitor.observe(detector.hop(2), detector)
-    ((peak_db, codes),) = live(monitor, "cell=7&after=1")["spectra"]
-    assert (detector.asked, peak_db, list(b64decode(codes))) == ([6], 10, [20, 0, 255, 255])
-
-
 def test_a_wide_swath_is_pooled_without_losing_a_detection_and_memory_is_bounded(monitor):
-    detector = FakeDetector(32_768)
-    for number in range(1, 101):
-        decisions = detector.hop(number)
+    monitor.start(recent := Recent(Layout(1000, 32_768)))
+    for number in range(1, 141):
+        decisions = hop(recent, number)
         decisions.detected[0, 100], decisions.live[0, -64:] = True, False
-        monitor.observe(decisions, detector)
     answer = live(monitor)
     codes = np.frombuffer(b64decode(answer["rarity"]), np.uint8).reshape(-1, MAX_COLUMNS)
     assert answer["more"]
-    assert answer["end_pulse"][0] == 64 * (101 - MAX_KEPT_VALUES // 32_768)
+    assert answer["end_pulse"][0] == 64 * (141 - MOST_DECISIONS // 32_768)
     assert (np.flatnonzero(codes[0] >= DETECTED).tolist(), codes[0, -1]) == ([1], DEAD)
+    zoomed = live(monitor, "first=91&last=110")
+    assert np.frombuffer(b64decode(zoomed["rarity"]), np.uint8)[:20].argmax() == 10
 
 
-def test_a_restarted_radar_starts_a_new_picture(monitor):
-    detector = FakeDetector()
-    for number in (50, 51, 1):
-        monitor.observe(detector.hop(number), detector)
-    answer = live(monitor)
-    assert (answer["stream"], answer["end_pulse"]) == (2, [64])
+def test_a_page_that_holds_another_stream_gets_the_whole_picture(monitor):
+    monitor.start(recent := Recent(Layout(1000, 14)))
+    for number in (1, 2, 3):
+        hop(recent, number)
+    assert live(monitor, f"stream={recent.name}&after=128")["end_pulse"] == [192]
+    assert live(monitor, "stream=earlier&after=128")["end_pulse"] == [64, 128, 192]
+
+
+@pytest.fixture
+def reviewed(tmp_path):
+    """A page with a token, and its one alarm."""
+    with desk(tmp_path) as at, closing(Monitor("127.0.0.1:0", TOKEN, at.keeper)) as served:
+        at.track(1)
+        yield served, wait_until(lambda: [a for a in stored(tmp_path) if a["picture"]])[0]["id"]
+
+
+def test_an_alarms_files_need_the_token_and_its_clip_opens(reviewed, tmp_path):
+    monitor, id = reviewed
+    for path in ("/alarms", "/alarms/picture", "/alarms/clip"):
+        assert get(monitor, f"{path}?id={id}").status == 401
+        assert get(monitor, f"{path}?id={id}&token={TOKEN}").status == 200
+    assert get(monitor, f"/alarms/clip?id=*&token={TOKEN}").status == 404
+    (tmp_path / "a.sigmf").write_bytes(get(monitor, f"/alarms/clip?id={id}&token={TOKEN}").body)
+    assert open_recording(tmp_path / "a.sigmf").pulses == 40_000
+
+
+def test_only_the_page_itself_with_the_token_can_review(reviewed, tmp_path):
+    monitor, id = reviewed
+    body, path = json.dumps({"id": id, "verdict": "false"}), f"/alarms/review?token={TOKEN}"
+    own = {"Content-Type": "application/json", "Sec-Fetch-Site": "same-origin"}
+    for headers in (
+        own | {"Content-Type": "text/plain"},
+        own | {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"},
+        {"Content-Type": "application/json", "Origin": "http://other.test"},
+    ):
+        assert get(monitor, path, headers, "POST", body).status == 403
+    assert get(monitor, "/alarms/review", own, "POST", body).status == 401
+    assert get(monitor, path, own, "GET", body).status == 405
+    assert get(monitor, path, own, "POST", body.replace("false", "maybe")).status == 400
+    assert stored(tmp_path, review="new")
+    assert get(monitor, path, own, "POST", body).status == 200
+    assert wait_until(lambda: stored(tmp_path, review="false"))[0]["acknowledged"]
+
+
+def test_with_no_token_another_machine_cannot_write():
+    request = SimpleNamespace(headers={"Content-Type": "application/json"}, remote_ip="192.0.2.1")
+    assert _Gate("0.0.0.0", None).write_refusal(request).code == 403
+
+
+def test_the_history_comes_a_page_at_a_time(tmp_path):
+    with desk(tmp_path) as at, closing(Monitor("127.0.0.1:0", None, at.keeper)) as served:
+        for id in range(70):
+            at.track(id)
+            at.track(id, "ended")
+        tracks, before = [], "inf"
+        while before:
+            page = json.loads(get(served, f"/alarms?before={before}").text)
+            tracks, before = tracks + [alarm["track"] for alarm in page["alarms"]], page["before"]
+    assert tracks == list(range(69, -1, -1))
 
 
 @pytest.mark.parametrize("path", DATA_PATHS)

@@ -110,6 +110,7 @@ class Watched:
         self.endpoint = f"ipc://{folder}/publish"
         options = ["--feed", feed, "--publish", self.endpoint, "--http", "127.0.0.1:0"]
         options += ["--detection-log", folder / "detections.jsonl", "--detection-log-mb", "1"]
+        options += ["--alarms", folder / "alarms", "--alarms-mb", "200"]
         options += ["--model", model, "--max-lag", "600", "--log-level", "error"]
         self.process = subprocess.Popen([sys.executable, "-m", "streamdet", "run", *options])
         self.counters = Counter()

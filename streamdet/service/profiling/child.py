@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from streamdet import leftovers
 from streamdet.errors import StreamdetError
 from streamdet.service.process import in_background
 from streamdet.service.settings import spelled
@@ -32,7 +33,12 @@ def running_daemon(feed: str, options: Mapping[str, Any]) -> Iterator[Child]:
     ]
     began = time.monotonic()
     command = [sys.executable, "-m", "streamdet", "run", *flags]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    with (
+        leftovers.temporary_folder() as alarms,
+        subprocess.Popen(
+            [*command, f"--alarms={alarms}"], stderr=subprocess.PIPE, text=True
+        ) as process,
+    ):
         assert process.stderr is not None
         try:
             child = Child(_endpoint_when_ready(process.stderr), time.monotonic() - began)

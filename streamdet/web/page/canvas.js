@@ -72,6 +72,14 @@ export class Axes {
     this.pen.fillText(words, x, y);
   }
 
+  // Words that stay legible over a picture, and within it.
+  tag(words, x, y, fill) {
+    const width = this.pen.measureText(words).width + 6;
+    const middle = Math.min(Math.max(x, this.left + width / 2), this.right - width / 2);
+    this.box(middle - width / 2, y - 8, width, 15, colour("ground"));
+    this.text(words, middle, y, "center", fill);
+  }
+
   upright(words, x) {
     this.pen.save();
     this.pen.translate(x, this.top + this.height / 2);

@@ -1,121 +1,128 @@
-// Polls /live and keeps the last minute. A hidden tab asks for nothing.
+// Polls /live, and keeps what the operator has chosen to look at. A hidden tab asks only for alarms.
 
-import { $, showHealth, showStatus, showTracks } from "./panels.js";
-import {
-  SPAN_S, TREND_POINTS, drawLatencyTrend, drawRateTrend, drawSpectrogram, drawWaterfall,
-} from "./plots.js";
+import { showAlert } from "./alert.js";
+import { Unanswered, ask } from "./daemon.js";
+import { refreshHistory, review, unacknowledged } from "./history.js";
+import { showHealth, showStatus } from "./panels.js";
+import { drawPlan, sectorOf } from "./plan.js";
+import { TREND_POINTS, drawLatencyTrend, drawRateTrend, drawSpectrogram, drawWaterfall } from "./plots.js";
+import { confirmedOf, onTrackChosen, showTracks } from "./tracks.js";
+import { View } from "./view.js";
+import { $, clock, duration, setText } from "./words.js";
 
-const POLL_MS = 250, RETRY_MS = 1500, TIMEOUT_MS = 5000;
-const FOLLOW_M = 45;
-const token = new URLSearchParams(location.search).get("token");
-const view = { stream: null, layout: null, after: 0, endPulse: 0, rows: [], trails: new Map() };
-const statuses = [];
-let cell = null;
-let cellAtPixel;
+const POLL_MS = 250, HIDDEN_MS = 1000, RETRY_MS = 1500;
+const LIVE_S = 1.5, FEWEST_CELLS = 12;
+const view = new View(), timer = new Worker("timer.js");
+const chosen = { cell: null, track: 0, first: 1, last: 0 };
+let statuses = [], tracks = [];
+let shown = ""; // what the rows that the view holds were asked with
+let revisitS = 0, notLive = null, answeredAt = Date.now() / 1e3, cellAtPixel;
 
-const bytes = (base64) => Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
+const since = (time) => `Not live since ${clock(time)} UTC`;
+const followed = () => tracks.find((track) => track.id === chosen.track);
 
-function choose(wanted, byHand) {
-  if (!view.layout || !Number.isFinite(wanted)) return;
-  const chosen = Math.min(Math.max(Math.round(wanted), 1), view.layout.cells);
-  // A followed track keeps its spectrogram as it moves from cell to cell.
-  const neighbour = Math.abs(chosen - cell) * (view.layout.spacing_m ?? 15) <= FOLLOW_M;
-  if (chosen !== cell && (byHand || !neighbour)) for (const row of view.rows) row.spectrum = null;
-  if (byHand) $("follow").checked = false;
-  if (byHand || chosen !== cell) $("cell").value = chosen;
-  cell = chosen;
+function chooseCell(cell) {
+  if (!Number.isFinite(cell)) return;
+  Object.assign(chosen, { cell: Math.round(cell), track: 0 });
+  $("follow").checked = false;
 }
 
-function takeRows(answer) {
-  if (answer.stream !== view.stream) {
-    Object.assign(view, { stream: answer.stream, layout: answer.layout, rows: [], trails: new Map() });
-    choose(cell ?? answer.layout?.cells / 2, false);
-  }
-  if (!answer.layout) return;
-  const codes = bytes(answer.rarity);
-  const width = codes.length / answer.end_pulse.length;
-  answer.end_pulse.forEach((endPulse, i) => {
-    const sent = answer.cell === cell && answer.spectra[i];
-    const spectrum = sent ? { peakDb: sent[0], codes: bytes(sent[1]) } : null;
-    view.rows.push({ endPulse, codes: codes.subarray(i * width, (i + 1) * width), spectrum });
-    view.endPulse = endPulse;
-  });
-  view.after = answer.after;
-  view.rows = view.rows.filter(recent);
-}
-
-const recent = ({ endPulse, end_pulse = endPulse }) =>
-  view.endPulse - end_pulse <= (SPAN_S + 2) * view.layout.prf_hz;
-
-function takeTrails(tracks) {
-  for (const track of tracks.filter((track) => track.was_confirmed)) {
-    const trail = view.trails.get(track.id) ?? [];
-    const last = trail.at(-1);
-    if (!last && track.state === "ended") continue;
-    if (last?.end_pulse !== track.end_pulse || last.state !== track.state) trail.push(track);
-    view.trails.set(track.id, trail);
-  }
-  for (const [id, trail] of view.trails) {
-    view.trails.set(id, trail.filter(recent));
-    if (!view.trails.get(id).length) view.trails.delete(id);
+// Brings the choice up to date with the tracks, the radar's size and the range zoom.
+function settleChoice() {
+  const cells = view.layout?.cells;
+  if (!cells) return;
+  if ($("follow").checked) chosen.track = confirmedOf(tracks)[0]?.id ?? chosen.track;
+  chosen.track = followed()?.id ?? 0;
+  chosen.cell = Math.min(Math.max(followed()?.cell ?? chosen.cell ?? Math.ceil(cells / 2), 1), cells);
+  if (document.activeElement !== $("cell")) $("cell").value = chosen.cell;
+  const width = Math.min(Math.max(Math.round(cells / $("range-zoom").value), FEWEST_CELLS), cells);
+  const off = Math.abs(chosen.cell - (chosen.first + chosen.last) / 2);
+  if (chosen.last - chosen.first + 1 !== width || off > 0.4 * width) {
+    chosen.first = Math.min(Math.max(chosen.cell - (width >> 1), 1), cells - width + 1);
+    chosen.last = chosen.first + width - 1;
   }
 }
 
-function take(answer) {
-  takeRows(answer);
-  if (view.layout) takeTrails(answer.tracks);
-  showHealth(answer.state, answer.detail, answer.healthy);
-  const [oldest] = showTracks(answer.tracks);
-  if (oldest && $("follow").checked) choose(oldest.cell, false);
-  if (answer.status && answer.status.time !== statuses.at(-1)?.time) {
-    if (statuses.push(answer.status) > TREND_POINTS) statuses.shift();
-    showStatus(answer.status, answer.azimuth_deg);
-  }
+// A followed track's spectra go with it, so its cell is no part of the question.
+const question = () => ({ ...chosen, cell: chosen.track ? 0 : chosen.cell ?? 0 });
+
+function judgeLiveness({ state, status, time, now_pulse }) {
+  const waited = view.rows.length ? -view.secondsAgo(now_pulse) + (status?.feed_age_s ?? 0) : 0;
+  const deciding = ["detecting", "blind ranges", "overloaded"].includes(state);
+  if (deciding && waited < LIVE_S + status.observation_s) notLive = null;
+  else notLive ??= since((status?.time ?? time) - waited);
+}
+
+function takeStatus({ status }) {
+  if (!status) return;
+  if (status.run !== statuses.at(-1)?.run) statuses = [];
+  if (status.time !== statuses.at(-1)?.time) statuses = [...statuses.slice(1 - TREND_POINTS), status];
+  showStatus(status, notLive ? null : view.rows.at(-1)?.azimuthDeg);
   const speed = view.layout?.mps_per_hz;
-  $("scale").textContent = speed ? `100 Hz is ${(100 * speed).toFixed(2)} m/s` : "";
+  setText($("scale"), speed ? `100 Hz is ${(100 * speed).toFixed(2)} m/s` : "");
 }
 
 function draw() {
-  cellAtPixel = drawWaterfall($("waterfall"), view, cell);
-  drawSpectrogram($("spectrogram"), view, Number($("zoom").value));
-  if (!statuses.length) return;
+  const status = statuses.at(-1), scanning = Boolean(sectorOf(view));
+  setText($("liveness"), notLive ?? "");
+  $("plan-panel").hidden = !scanning;
+  document.body.classList.toggle("scanning", scanning);
+  document.body.classList.toggle("stale", Boolean(notLive));
+  revisitS = scanning ? drawPlan($("plan"), view, status, notLive) : 0;
+  setText($("revisit"), `longest unseen: ${duration(revisitS)}`);
+  cellAtPixel = drawWaterfall($("waterfall"), view, chosen.cell, notLive);
+  const targetHz = followed() && followed().doppler_hz * (status?.doppler_sign ?? 1);
+  drawSpectrogram($("spectrogram"), view, Number($("zoom").value), targetHz, notLive);
+  if (!status) return;
   drawRateTrend($("rate-trend"), statuses);
   drawLatencyTrend($("latency-trend"), statuses);
 }
 
-async function ask() {
-  const query = new URLSearchParams({ after: view.after, cell: cell ?? 0, ...(token && { token }) });
-  // Unlike a bare path, this leaves out any user name and password that the address holds.
-  const address = `${location.origin}${location.pathname}live?${query}`;
-  const response = await fetch(address, { signal: AbortSignal.timeout(TIMEOUT_MS) });
-  if (!response.ok) throw new Error(await response.text());
-  return { ...(await response.json()), cell: Number(query.get("cell")) };
+// Returns how long to wait before the next.
+async function update() {
+  const { hidden } = document, asked = question(), same = JSON.stringify(asked) === shown;
+  const answer = await ask("live", { ...asked, hidden, stream: view.stream, after: same ? view.endPulse : -1 });
+  [tracks, answeredAt, shown] = [answer.tracks, answer.time, hidden ? "" : JSON.stringify(asked)];
+  showHealth(answer.state, answer.detail, answer.healthy);
+  await refreshHistory(answer.alarms, answer.status?.run, answer.time);
+  const live = confirmedOf(tracks).filter((track) => track.alarm).reverse();
+  const unkept = live.map((track) => ({ ...track, began: answer.times[track.id]?.[0] ?? answer.time }));
+  showAlert(answer.alarms ? unacknowledged() : unkept, answer.healthy, Boolean(answer.alarms));
+  if (hidden) return HIDDEN_MS;
+  if (view.stream && answer.stream !== view.stream) Object.assign(chosen, { track: 0, first: 1, last: 0 });
+  view.take(answer);
+  settleChoice();
+  showTracks(tracks, answer.times, chosen.track, revisitS);
+  if (answer.more || JSON.stringify(question()) !== shown) return 0;
+  judgeLiveness(answer);
+  takeStatus(answer);
+  draw();
+  return POLL_MS;
 }
 
 async function poll() {
-  if (document.hidden) return setTimeout(poll, POLL_MS);
-  let answer;
+  let pause = RETRY_MS;
   try {
-    answer = await ask();
+    pause = await update();
   } catch (error) {
-    const refused = error.name === "Error";
-    showHealth("offline", refused ? error.message : "The daemon does not answer.", false);
-    Object.assign(view, { stream: null, after: 0 }); // it may come back as a new process
-    return setTimeout(poll, RETRY_MS);
-  }
-  try {
-    take(answer);
-    if (!answer.more && answer.cell === (cell ?? 0)) draw();
+    if (!(error instanceof Unanswered)) reportError(error);
+    showHealth("offline", error.message, false);
+    showAlert(unacknowledged(), false, true);
+    notLive ??= since(answeredAt);
+    draw();
   } finally {
-    // The daemon keeps a cell's spectra only from when it is asked, so a new cell cannot wait.
-    setTimeout(poll, answer.more || answer.cell !== (cell ?? 0) ? 10 : POLL_MS);
+    timer.postMessage(pause);
   }
 }
 
-$("waterfall").addEventListener("click", (event) => choose(cellAtPixel?.(event.offsetY), true));
-$("tracks").addEventListener("pointerdown", (event) =>
-  choose(Number(event.target.closest("tr")?.dataset.cell), true));
-$("cell").addEventListener("change", () => choose($("cell").valueAsNumber, true));
+timer.onmessage = poll;
+onTrackChosen((id) => {
+  chosen.track = id;
+  $("follow").checked = false;
+});
+$("waterfall").addEventListener("click", (event) => chooseCell(cellAtPixel?.(event.offsetY)));
+$("cell").addEventListener("input", () => chooseCell($("cell").valueAsNumber));
+$("acknowledge-all").addEventListener("click", () => unacknowledged().forEach(({ id }) => review(id)));
 addEventListener("resize", draw);
 draw();
 poll();

@@ -1,0 +1,1 @@
+"""Alarms as events that are kept, reviewed and delivered."""
