@@ -18,6 +18,7 @@ from streamdet.evaluation.tables import method_name
 from streamdet.training.scenes import CLUTTER, NEITHER, TARGET
 
 _HIT, _FALSE, _MISS, _SPILL, _BLANK = "#00875a", "#d7263d", "#a9cdf0", "#f3ead3", "#e3e3e3"
+_TRUTH = "#ff9df2"  # it stands out from every shade of the scores, and from a false alarm
 _MOST_COLUMNS = 1024  # no more than the picture has pixels
 
 
@@ -62,7 +63,7 @@ def range_time(picture: Picture) -> Figure:
     shown = above.imshow(_pooled(picture.score), shades, vmin=low, vmax=high, **style)
     figure.colorbar(shown, ax=above, label="score", pad=0.01)
     hop, cell = np.nonzero(picture.labels[:: max(hops // 100, 1)] == TARGET)
-    above.plot(hop * max(hops // 100, 1) * picture.hop_s, cell + 1, ".", color=_FALSE, ms=2.5)
+    above.plot(hop * max(hops // 100, 1) * picture.hop_s, cell + 1, ".", color=_TRUTH, ms=2.5)
     colours = ListedColormap([_BLANK, "white", _SPILL, _MISS, _HIT, _FALSE])
     below.imshow(_pooled(_outcomes(picture)), colours, vmin=-0.5, vmax=5.5, **style)
     above.set(ylabel="cell")
@@ -73,7 +74,7 @@ def range_time(picture: Picture) -> Figure:
         Patch(color=color, label=name)
         for color, name in zip((_HIT, _MISS, _FALSE, _SPILL, _BLANK), names, strict=True)
     ]
-    truth = Line2D([], [], color=_FALSE, ls=":", lw=2, label="target's cell")
+    truth = Line2D([], [], color=_TRUTH, ls=":", lw=3, label="target's cell")
     figure.legend(handles=[truth, *key], loc="outside lower center", ncols=6, frameon=False)
     return figure
 

@@ -16,6 +16,7 @@ from rich.text import Text
 from streamdet.evaluation import plots, tables
 from streamdet.evaluation.results import Case, Results, condition, grouped
 from streamdet.evaluation.study import PROTOCOLS
+from streamdet.evaluation.terms import TERMS
 from streamdet.recordings.drafts import replacing
 
 JSON_NAME, PAGE_NAME = "results.json", "report.html"
@@ -56,6 +57,7 @@ def page(results: Results) -> str:
         study=results.study,
         ipix=any(dwell.number for dwell in results.dwells),
         protocols={name: PROTOCOLS[name] for name in results.study.protocols},
+        terms=TERMS,
         legend=tables.legend(results),
         dwells=tables.dwell_table(results),
         means=list(tables.mean_tables(results)),

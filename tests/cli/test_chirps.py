@@ -7,8 +7,9 @@ import pytest
 
 from streamdet import Block, Layout, StreamdetError, open_recording
 from streamdet.transport import wire
-from tests.frontend.chirps import SAMPLES, boat, fields, options
+from tests.frontend.chirps import boat
 from tests.service.rig import as_flags, running
+from tools.figures.chirps import SAMPLES, fields, options
 
 
 def assert_the_boat(tracks):

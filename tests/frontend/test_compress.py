@@ -7,7 +7,8 @@ from scipy.ndimage import binary_dilation
 from streamdet import Detector, Layout, StreamdetError
 from streamdet.frontend.blanking import blank_dechirped, blank_echoes
 from streamdet.frontend.compress import Compressor
-from tests.frontend.chirps import SAMPLES, boat, fields, noise, raw
+from tests.frontend.chirps import boat
+from tools.figures.chirps import SAMPLES, fields, noise, raw
 
 seeds = st.integers(0, 2**31)
 waveforms = pytest.mark.parametrize("waveform", ["fmcw", "lfm"])

@@ -16,6 +16,7 @@ from tools.benchmark.bench import Bench, pinned
 SECTIONS = {
     "daemon": daemon.speed,
     "wide": wide.radars,
+    "chirps": wide.chirps,
     "idle": daemon.idle,
     "windows": scaling.windows,
     "cells": scaling.cells,

@@ -5,17 +5,20 @@ import threading
 import time
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from urllib.request import urlopen
 
 import msgspec
 import numpy as np
 
+from streamdet import Layout
+from streamdet.frontend.compress import Compressor
 from streamdet.service.process import in_background
 from streamdet.service.profiling.measure import profile_attached
 from streamdet.service.profiling.profile import RECEIVED
 from streamdet.service.profiling.radar import transmitting
 from streamdet.transport.sender import FeedSender
-from tools.benchmark.bench import LAYOUT, sea_hops, table
+from tools.benchmark.bench import LAYOUT, cpu_ms, sea_hops, table
 from tools.benchmark.daemon import pinned_daemon, yardstick_ms
 
 RADARS = ((2000, "complex64"), (4000, "complex64"), (4000, "int16"))
@@ -67,10 +70,12 @@ def _watching(address):
     stop = threading.Event()
 
     def watch():
-        after = 0
+        stream, after = "", -1
         while not stop.wait(PAGE_EVERY_S):
-            with urlopen(f"http://{address}/live?after={after}&cell=250", timeout=5) as reply:
-                after = msgspec.json.decode(reply.read()).get("after", 0)
+            query = f"stream={stream}&after={after}&cell=250"
+            with urlopen(f"http://{address}/live?{query}", timeout=5) as reply:
+                answer = msgspec.json.decode(reply.read())
+            stream, after = answer["stream"], [after, *answer.get("end_pulse", ())][-1]
 
     job = in_background(watch)
     try:
@@ -78,3 +83,28 @@ def _watching(address):
     finally:
         stop.set()
     job.result()
+
+
+def chirps(_bench):
+    """Compression alone, for a radar of about 4,000 cells x 2 polarizations."""
+    rows, lfm = [], {"chirp_time_s": 10e-6, "sample_rate_hz": 10e6}
+    for waveform, samples, chirp in (
+        ("fmcw", 4096, {}),
+        ("fmcw-real", 8192, {}),
+        ("lfm", 4096, lfm),
+    ):
+        compress = Compressor(
+            Layout(1000.0, samples, POLS, waveform=waveform, bandwidth_hz=10e6, **chirp)
+        )
+        hop = np.random.default_rng(0).standard_normal((64, 2, 2 * samples), "f4").view("c8")
+        hop = hop.real.astype("c8") if waveform == "fmcw-real" else hop
+        ms = cpu_ms(partial(compress, hop), 40)
+        rows.append(
+            {
+                "Waveform": f"`{waveform}`",
+                "Samples a chirp": samples,
+                "Cells": compress.layout.cells,
+                "CPU a hop, ms": ms,
+            }
+        )
+    return table("Raw chirps of 2 polarizations at 1 kHz", rows)

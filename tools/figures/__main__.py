@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from tools.figures import detection, false_alarms, tracks
+from tools.figures import chirps, detection, false_alarms, scans, tracks
 from tools.figures.study import Study
 
 SECTIONS = {
@@ -15,6 +15,8 @@ SECTIONS = {
     "pols": detection.polarizations,
     "blind": detection.blind_spots,
     "radars": detection.other_radars,
+    "lost": detection.lost_pulses,
+    "low": detection.low_rates,
     "seas": false_alarms.random_seas,
     "composites": false_alarms.composites,
     "changes": false_alarms.changes,
@@ -24,6 +26,9 @@ SECTIONS = {
     "false-tracks": tracks.false_tracks,
     "confirm": tracks.time_to_confirm,
     "kayak": tracks.beside_a_ship,
+    "scan-confirm": scans.time_to_confirm,
+    "scan-rates": scans.false_alarms,
+    "chirps": chirps.compression_loss,
 }
 
 

@@ -8,7 +8,7 @@ from unittest import mock
 import numpy as np
 from matplotlib.figure import Figure
 
-from streamdet.pulses import POLARIZATIONS
+from streamdet.pulses import POLARIZATIONS, Block
 from streamdet.recordings import Truth, open_recording
 from streamdet.recordings.simulator import Sea, Target, add_targets, simulate
 from streamdet.scorers.default.shortlist import Shortlist
@@ -173,3 +173,35 @@ def other_radars(study, seas=9):
     for model in (study.model, *RIVALS):
         cases = [product([model], range(seas), [layout]) for layout in radars.values()]
         yield [f"`{model}`", *(float(np.mean(study.each(_on_radar, *case))) for case in cases)]
+
+
+def _with_losses(model, path, lost, period):
+    recording = open_recording(path)
+    whole, truth = Block(recording.layout, recording.read(), 0), Truth.stationary(7)
+    kept = (
+        whole.part(first, first + period - lost) for first in range(0, recording.pulses, period)
+    )
+    one = run(model, recording.layout, kept, truth)
+    return f"{one.own_pd():.2f} at {one.rate():.2f}x"
+
+
+def lost_pulses(study):
+    patterns = ((0, 4096), (1, 300), (50, 1000), (16, 32), (190, 1500), (128, 256))
+    yield ["Lost", *(f"{lost} in {period}" if lost else "None" for lost, period in patterns)]
+    for name in ("target40", "weak40_in_17"):
+        path = study.composites / f"{name}.cdf"
+        yield [f"`{name}`", *study.each(_with_losses, *((study.model, path, *p) for p in patterns))]
+
+
+def _at_low_rates(model, index):
+    layout = replace(HH, cells=200, prf_hz=500.0)
+    one = run_sea(model, index, [unseen_target(index, -5.0, layout, 60)], 60, layout)
+    return [one.pd(one.threshold(pfa)) for pfa in (1e-2, 1e-3, 1e-4)]
+
+
+def low_rates(study, seas=12):
+    """Seas wide enough to measure 1e-4."""
+    yield ["Model", "1e-2", "1e-3", "1e-4"]
+    for model in (study.model, "cascade", "cfar"):
+        pds = study.each(_at_low_rates, *product([model], range(seas)))
+        yield [f"`{model}`", *np.mean(pds, axis=0).tolist()]

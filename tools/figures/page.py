@@ -7,6 +7,7 @@ import json
 import shutil
 import subprocess
 import sys
+from tempfile import TemporaryDirectory
 
 from playwright.sync_api import sync_playwright
 
@@ -27,8 +28,13 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 def main(out: str) -> None:
     scene = simulate(Sea.preset("moderate"), TARGETS, LAYOUT, 70, seed=2)
     hops = [block.samples for block in scene.blocks(LAYOUT.hop_pulses)]
-    with FeedSender(ANY_PORT) as sender, sync_playwright() as playwright:
+    with (
+        FeedSender(ANY_PORT) as sender,
+        sync_playwright() as playwright,
+        TemporaryDirectory() as alarms,
+    ):
         flags = [f"--feed={sender.endpoint}", f"--publish={ANY_PORT}", f"--http={ANY_PORT}"]
+        flags.append(f"--alarms={alarms}")
         command = [sys.executable, "-m", "streamdet", "run", "--azimuth=128.9", *flags]
         with subprocess.Popen(command, stderr=subprocess.PIPE) as daemon:
             try:

@@ -46,7 +46,7 @@ def false_tracks(study):
 
 
 @cache
-def _unit_power(path):
+def unit_power(path):
     samples = open_recording(path).read()[:, :1]
     return (samples - samples.mean(axis=0)) / samples.std(axis=0)
 
@@ -54,8 +54,8 @@ def _unit_power(path):
 def sphere_scene(composites, clutter, level_db, start_s):
     """The measured sphere appears in cell 7 of a clutter composite."""
     pulses, first = 1000 * (APPEARS_S + WAITED_S), 1000 * APPEARS_S
-    scene = _unit_power(composites / f"{clutter}.cdf")[:pulses].copy()
-    sphere = np.roll(_unit_power(composites / "target40.cdf")[:, 0, 6], -1000 * start_s)
+    scene = unit_power(composites / f"{clutter}.cdf")[:pulses].copy()
+    sphere = np.roll(unit_power(composites / "target40.cdf")[:, 0, 6], -1000 * start_s)
     scene[first:, 0, 6] += 10 ** (level_db / 20) * sphere[first:pulses]
     return scene
 
@@ -72,7 +72,7 @@ def wait_s(tracks, offset_pulses=0):
 @cache
 def _settled_tracker(model, path):
     """A tracker that has watched that sea for SETTLING_S, and the pulse that it has reached."""
-    empty = decide(model, HH, [_unit_power(path)])
+    empty = decide(model, HH, [unit_power(path)])
     tracker, offset = Tracker(HH, 0.512), 0
     while offset < 1000 * SETTLING_S:
         tracker.update(replace(empty, end_pulse=empty.end_pulse + offset))
@@ -126,7 +126,7 @@ def time_to_confirm(study):
     for clutter in ("clutter17", "clutter40"):
         names = "20 s into a stare", "20 minutes into it"
         yield from _rows(study, _waits, study.model, clutter, names)
-        empty = decide("cfar", HH, [_unit_power(study.composites / f"{clutter}.cdf")])
+        empty = decide("cfar", HH, [unit_power(study.composites / f"{clutter}.cdf")])
         rarities = same_rate, _three_of_five(empty)[1].max()
         names = "`cfar`, same rate", "`cfar`, hindsight"
         yield from _rows(study, _cfar_waits, rarities, clutter, names)

@@ -78,11 +78,14 @@ class Scorer:
         self._shortlist.learn(screened, latest, front.references)
 
     def score(self, front: FrontEnd, usable: np.ndarray, timer: StageTimer) -> np.ndarray:
-        scores = self._scores
-        if front.dwell_hops < self.span_hops:
-            ages = np.arange(max(front.dwell_hops - self._image_hops + 1, 1))
-            scores = scores[(self._hops - ages) % len(scores)]
-        return scores.sum(axis=0) / np.float32(len(scores))
+        oldest = max(min(self.span_hops, front.dwell_hops) - self._image_hops, 0)
+        if not oldest:
+            return self._scores[self._hops % len(self._scores)].copy()
+        # Images that just tile the observation weigh every pulse alike. A bundle without a screen
+        # was calibrated on the mean of them all.
+        steps = -(-oldest // self._image_hops) if self._screen else oldest
+        ages = np.arange(steps + 1) * oldest // steps
+        return self._scores[(self._hops - ages) % len(self._scores)].mean(axis=0)
 
     def _look(
         self,
