@@ -15,6 +15,7 @@ from streamdet.errors import StreamdetError
 
 _EXTRAS = {
     **dict.fromkeys(("sklearn", "xgboost", "onnx", "torch", "jinja2"), "train"),
+    **dict.fromkeys(("skl2onnx", "onnxmltools"), "train"),
     **dict.fromkeys(("dask", "distributed"), "cluster"),
 }
 

@@ -10,6 +10,7 @@ import click
 from streamdet.cli._cluster import cluster_option, mapper
 from streamdet.cli._labels import effort_option, labelled_files, seed_option
 from streamdet.cli._options import given
+from streamdet.cli._sizes import size_options
 from streamdet.errors import StreamdetError
 
 if TYPE_CHECKING:
@@ -67,14 +68,25 @@ def _seconds(context: click.Context, option: click.Parameter, texts: tuple[str, 
     multiple=True,
     callback=_words,
     metavar="NAME,...",
-    help="cfar, tri-hull, tf-hull, knn, xgboost, dccnn, all or none.  [default: cfar]",
+    help="cfar, fractal, tri-hull, tf-hull, compression, tree, knn, svm, mlp, logistic, bayes, "
+    "xgboost, lenet, dccnn, all or none.  [default: cfar]",
 )
 @click.option("--ablation", is_flag=True, help="Also train the cascade without each feature.")
 @click.option(
     "--paper",
     type=click.Choice(["deep-forest", "graph", "both"]),
-    help="Start from the settings of a paper's main tables.",
+    help="Start from the settings of a paper's main tables, and its sizes scaled by --effort.",
 )
+@click.option(
+    "--study",
+    "smaller",
+    multiple=True,
+    callback=_words,
+    metavar="NAME,...",
+    help="In place of the main tables: panes, scanners, depth, members, dwells, polarizations "
+    "or all.",
+)
+@size_options
 @click.option("--pfa", type=float, metavar="P", help="The set false-alarm rate.  [default: 1e-2]")
 @click.option(
     "--observation",
@@ -113,6 +125,8 @@ def _seconds(context: click.Context, option: click.Parameter, texts: tuple[str, 
 def command(
     files: "list[Labelled]",
     paper: str | None,
+    smaller: tuple[str, ...] | None,
+    sizes: dict[str, Any],
     out: Path | None,
     force: bool,
     as_json: bool,
@@ -125,11 +139,12 @@ def command(
     """
     from streamdet.evaluation import report
     from streamdet.evaluation.evaluate import evaluate
-    from streamdet.evaluation.study import PAPERS, Study
+    from streamdet.evaluation.study import Study
+    from streamdet.training.sizes import Sizing
 
     out = out or next(p for n in itertools.count(1) if not (p := Path(f"evaluation-{n}")).exists())
-    presets = {out / name: PAPERS[name] for name in PAPERS} if paper == "both" else {}
-    presets = presets or {out: PAPERS.get(paper or "", {})}
+    presets = _presets(out, paper, smaller)
+    choices["sizing"] = Sizing.of(choices["effort"], paper is not None, **sizes)
     studies = {folder: Study(**preset | _tidied(**choices)) for folder, preset in presets.items()}
     for folder in studies:
         _check_folder(folder, (report.JSON_NAME, report.PAGE_NAME), force)
@@ -143,6 +158,19 @@ def command(
         else:
             report.print_tables(results)
         click.echo(f"Wrote {folder / report.PAGE_NAME} and {folder / report.JSON_NAME}", err=True)
+
+
+def _presets(out: Path, paper: str | None, smaller: tuple[str, ...] | None) -> dict[Path, Any]:
+    """The settings of each report, by its folder."""
+    from streamdet.evaluation.study import PAPERS, STUDIES, check_among
+
+    names = tuple(STUDIES) if smaller == ("all",) else smaller or ()
+    check_among("study", names, tuple(STUDIES))
+    chosen = {name: STUDIES[name] for name in names}
+    chosen = (
+        chosen or {name: PAPERS[name] for name in PAPERS if paper in (name, "both")} or {"": {}}
+    )
+    return {out / name if len(chosen) > 1 else out: preset for name, preset in chosen.items()}
 
 
 def _tidied(models: tuple[str, ...], rivals: Any, pols: Any, **others: Any) -> dict[str, Any]:

@@ -1,13 +1,15 @@
 """`streamdet train`: a model bundle from a user's own recordings."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from streamdet.cli._cluster import cluster_option, mapper
 from streamdet.cli._labels import effort_option, labelled_files, out_option, seed_option
 from streamdet.cli._options import pol_option
+from streamdet.cli._sizes import OPTIONS, size_options
+from streamdet.training.sizes import Sizing
 
 if TYPE_CHECKING:
     from streamdet.training.labelling import Labelled
@@ -37,6 +39,8 @@ if TYPE_CHECKING:
     metavar="N",
     help="Add N random simulated seas of 20 s, with targets.",
 )
+@click.option("--paper", is_flag=True, help="cascade or graph at its paper's sizes, by --effort.")
+@size_options
 @seed_option
 @effort_option
 @cluster_option
@@ -49,6 +53,8 @@ def command(
     observation: float,
     pol: tuple[str, ...] | None,
     simulated: int,
+    paper: bool,
+    sizes: dict[str, Any],
     seed: int,
     effort: float,
     cluster: str | None,
@@ -63,6 +69,9 @@ def command(
     from streamdet.training.scenes import simulated_scenes
     from streamdet.training.train import train
 
+    unused = [name for name in sizes if name not in OPTIONS.get(recipe, ())]
+    if unused := unused + ["paper"] * (paper and recipe not in OPTIONS):
+        raise click.UsageError(f"--{unused[0].replace('_', '-')} is not for --recipe {recipe}")
     scenes, held_out = training_scenes(files, seed=seed, effort=effort)
     layouts = list(dict.fromkeys(scene.layout for scene in scenes))
     scenes += simulated_scenes(simulated, seed=seed, layouts=layouts)
@@ -78,6 +87,7 @@ def command(
             observation_s=observation,
             seed=seed,
             effort=effort,
+            sizing=Sizing.of(effort, paper, **sizes) if recipe in OPTIONS else None,
             map=spread,
         )
     click.echo(out)

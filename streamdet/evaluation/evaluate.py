@@ -1,14 +1,16 @@
 """From labelled files to results: survey, features once, then every fold of every protocol."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import psutil
 
 from streamdet.errors import StreamdetError
-from streamdet.evaluation import metrics
+from streamdet.evaluation import alarms, metrics
 from streamdet.evaluation.cache import Cache, Wanted, compute
+from streamdet.evaluation.classifiers import OWN_FEATURES
 from streamdet.evaluation.dwells import Dwell, survey_all
 from streamdet.evaluation.protocols import Fold, find, folds
 from streamdet.evaluation.results import Case, Picture, Results, Row
@@ -20,7 +22,7 @@ from streamdet.training.labelling import Labelled
 from streamdet.training.scenes import CLUTTER, NEITHER, TARGET, same_dwell
 from streamdet.training.work import Map, run_all
 
-_SCORED_BYTES = 9  # for each window
+_SCORED_BYTES = 17  # for each window
 
 
 def evaluate(files: Sequence[Labelled], study: Study, map: Map = map) -> Results:
@@ -33,7 +35,12 @@ def evaluate(files: Sequence[Labelled], study: Study, map: Map = map) -> Results
     if not any(each.folds for each in rounds):
         raise StreamdetError(f"nothing to evaluate: {results.notes[0]}")
     on_features = any(method not in ON_MAPS for method in study.trained)
-    wanted = Wanted(study.observations_s * on_features, bool(set(study.trained) & set(ON_MAPS)))
+    wanted = Wanted(
+        study.observations_s * on_features,
+        bool(set(study.trained) & set(ON_MAPS)),
+        study.working_sizing.columns,
+        any("H" in OWN_FEATURES.get(method, ()) for method in study.trained),
+    )
     _check_memory(dwells, wanted, len(bundles) + len(study.trained), study)
     cached = dwells if study.trained else []
     computed = run_all(partial(compute, wanted), cached, "Computing features", map)
@@ -128,7 +135,10 @@ class _Round:
         for place, (method, scored) in enumerate(methods.items()):
             fresh = method in retrained
             case = Case(fold.protocol, fold.split, self._label, observation_s, method, fresh)
-            self._results.rows.append(self._row(case, dwell, scored, labels))
+            row = self._row(case, dwell, scored, labels)
+            if fold.protocol != "random":  # whose windows are no stretch of time
+                row = replace(row, alarms=alarms.track(scored, shared, truth, dwell, observation_s))
+            self._results.rows.append(row)
             shown = self._results.pictures.get(dwell.name)
             if not place and (not shown or _worth_showing(case) > _worth_showing(shown.case)):
                 score = np.where(shared, scored.score, np.nan)
@@ -148,7 +158,12 @@ class _Round:
         )
         if case.retrained:
             return Row(
-                case, dwell.name, False, figures, metrics.paper_figures(scored.score, labels)
+                case,
+                dwell.name,
+                False,
+                figures,
+                metrics.paper_figures(scored.score, labels),
+                scored.fit,
             )
         seen = self._bundles[case.method].manifest["training"].get("dwells", ())
         marked = any(same_dwell(dwell.scene.group, str(other)) for other in seen)

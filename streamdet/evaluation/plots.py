@@ -12,9 +12,8 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from streamdet.evaluation.metrics import CURVE_RATES, MIN_FALSE_ALARMS
-from streamdet.evaluation.results import Picture, Row, grouped
-from streamdet.evaluation.study import WITHOUT
-from streamdet.evaluation.tables import method_name
+from streamdet.evaluation.results import Mean, Picture, Row, grouped
+from streamdet.evaluation.tables import is_variant, method_name
 from streamdet.training.scenes import CLUTTER, NEITHER, TARGET
 
 _HIT, _FALSE, _MISS, _SPILL, _BLANK = "#00875a", "#d7263d", "#a9cdf0", "#f3ead3", "#e3e3e3"
@@ -24,13 +23,14 @@ _MOST_COLUMNS = 1024  # no more than the picture has pixels
 
 def curves(rows: Sequence[Row], pfa: float) -> Figure:
     """ROC and set against realised rate for one condition: each method's mean over the dwells."""
-    figure = Figure((10.5, 3.9), layout="constrained")
+    figure = Figure((10.5, 4.4), layout="constrained")
     roc, held = figure.subplots(1, 2)
-    rows = [row for row in rows if not row.case.method.startswith(WITHOUT)]
+    rows = [row for row in rows if not is_variant(row.case)]
     for at, (name, own) in enumerate(grouped(rows, lambda row: method_name(row.case)).items()):
-        _mean_line(roc, [row.figures.roc for row in own], f"C{at}")
-        _mean_line(held, [row.figures.realised_by_set for row in own], f"C{at}")
-        held.plot([], [], color=f"C{at}", label=" " + name.replace("$", r"\$"))
+        style = f"C{at % 10}{'--' if at >= 10 else '-'}"
+        _mean_line(roc, [row.figures.roc for row in own], style)
+        _mean_line(held, [row.figures.realised_by_set for row in own], style)
+        held.plot([], [], style, label=" " + name.replace("$", r"\$"))
     windows = min(row.figures.independent_clutter_windows for row in rows)
     measurable = min(MIN_FALSE_ALARMS / max(windows, 1), 1)
     for axes in (roc, held):
@@ -46,9 +46,48 @@ def curves(rows: Sequence[Row], pfa: float) -> Figure:
     return figure
 
 
-def _mean_line(axes: Axes, lines: list[list[float] | None], color: str) -> None:
+def _mean_line(axes: Axes, lines: list[list[float] | None], style: str) -> None:
     if measured := [line for line in lines if line is not None]:
-        axes.plot(CURVE_RATES, np.mean(measured, axis=0), color=color)
+        axes.plot(CURVE_RATES, np.mean(measured, axis=0), style)
+
+
+def variants(means: Sequence[Mean]) -> Figure:
+    """As the deep-forest paper's Figures 15 to 17: accuracy, and the time to fit."""
+    figure = Figure((10.5, 1.3 + 0.26 * len(means)), layout="constrained")
+    scores, times = figure.subplots(1, 2, sharey=True, width_ratios=[2, 1])
+    names = [mean.case.method for mean in means]
+    for field, style, label in (
+        ("training_accuracy", "C0o", "training accuracy"),
+        ("accuracy", "C1s", "test accuracy"),
+        ("precision", "C2x", "test precision"),
+    ):
+        scores.plot(
+            100 * np.array([getattr(m, field) for m in means], float), names, style, label=label
+        )
+    times.barh(names, [mean.fit_s or 0 for mean in means], color="0.6")
+    scores.set(xlabel="%", ylim=(len(means) - 0.5, -0.5))
+    times.set(xlabel="fit, seconds of CPU", visible=any(mean.fit_s for mean in means))
+    scores.grid(alpha=0.3)
+    figure.legend(loc="outside upper center", ncols=3, frameon=False)
+    return figure
+
+
+def by_dwell(rows: Sequence[Row]) -> Figure:
+    """As its Figure 18: each method's accuracy on each dwell's target and clutter."""
+    figure = Figure((10.5, 3.6), layout="constrained")
+    targets, clutter = figure.subplots(1, 2)
+    for name, own in grouped(rows, lambda row: row.case.method).items():
+        papers = [row.paper for row in own if row.paper]
+        recall, false = np.array([(p.recall, p.false_alarm_rate) for p in papers], float).T
+        dwells = [row.dwell.replace("$", r"\$") for row in own]
+        targets.plot(dwells, 100 * recall, "o-", label=name)
+        clutter.plot(dwells, 100 * (1 - false), "o-")
+    for axes, title in ((targets, "Accuracy on the target"), (clutter, "Accuracy on clutter")):
+        axes.set(title=title, ylabel="%")
+        axes.tick_params("x", labelrotation=45)
+        axes.grid(alpha=0.3)
+    figure.legend(loc="outside right center", frameon=False)
+    return figure
 
 
 def range_time(picture: Picture) -> Figure:

@@ -2,6 +2,7 @@
 
 import base64
 import io
+from collections.abc import Iterator
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
@@ -17,6 +18,7 @@ from streamdet.evaluation import plots, tables
 from streamdet.evaluation.results import Case, Results, condition, grouped
 from streamdet.evaluation.study import PROTOCOLS
 from streamdet.evaluation.terms import TERMS
+from streamdet.evaluation.variants import VARIANT_OF
 from streamdet.recordings.drafts import replacing
 
 JSON_NAME, PAGE_NAME = "results.json", "report.html"
@@ -66,6 +68,7 @@ def page(results: Results) -> str:
             (_caption(rows[0].case), _embedded(plots.curves(rows, results.study.pfa)))
             for rows in conditions
         ],
+        studies=[(_caption(case), _embedded(figure)) for case, figure in _studies(results)],
         pictures=[
             (
                 f"{name}: {tables.method_name(picture.case)}, {_caption(picture.case)}",
@@ -74,6 +77,16 @@ def page(results: Results) -> str:
             for name, picture in results.pictures.items()
         ],
     )
+
+
+def _studies(results: Results) -> Iterator[tuple[Case, Figure]]:
+    varied = [mean for mean in results.means() if mean.case.method in VARIANT_OF]
+    for means in grouped(varied, lambda mean: condition(mean.case)).values():
+        yield means[0].case, plots.variants(means)
+    rows = [row for row in results.rows if row.paper and not tables.is_variant(row.case)]
+    for own in grouped(rows, lambda row: condition(row.case)).values():
+        if len({row.dwell for row in own}) > 1 and own[0].case.protocol == "random":
+            yield own[0].case, plots.by_dwell(own)
 
 
 def _caption(case: Case) -> str:

@@ -3,16 +3,18 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import version
 from statistics import fmean
 from typing import Any, TypeVar
 
 import numpy as np
 
+from streamdet.evaluation.alarms import Alarms
 from streamdet.evaluation.dwells import Dwell
 from streamdet.evaluation.metrics import CURVE_RATES, Figures, PaperFigures
 from streamdet.evaluation.study import WITHOUT, Study
+from streamdet.evaluation.trials import Fit
 
 FORMAT_VERSION = 1
 
@@ -38,6 +40,8 @@ class Row:
     trained_on_dwell: bool  # by the bundle's manifest
     figures: Figures
     paper: PaperFigures | None
+    fit: Fit | None = None
+    alarms: Alarms | None = None
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,9 @@ class Mean:
     always_clutter_accuracy: float | None
     precision: float | None
     paper_false_alarm_rate: float | None
+    recall: float | None
+    training_accuracy: float | None
+    fit_s: float | None
 
 
 @dataclass(frozen=True)
@@ -107,7 +114,11 @@ class Results:
         document = {
             "format_version": FORMAT_VERSION,
             "streamdet": version("streamdet"),
-            "study": asdict(self.study) | {"gap_s": self.study.working_gap_s},
+            "study": asdict(
+                replace(
+                    self.study, gap_s=self.study.working_gap_s, sizing=self.study.working_sizing
+                )
+            ),
             "curve_rates": CURVE_RATES.tolist(),
             "dwells": [_dwell_facts(dwell) for dwell in self.dwells],
             "rows": [_flat(row, "case", "figures") for row in self.rows],
@@ -150,6 +161,9 @@ def _mean(case: Case, rows: list[Row]) -> Mean:
         always_clutter_accuracy=of(papers, "always_clutter_accuracy"),
         precision=of(papers, "precision"),
         paper_false_alarm_rate=of(papers, "false_alarm_rate"),
+        recall=of(papers, "recall"),
+        training_accuracy=of((row.fit for row in rows), "accuracy"),
+        fit_s=of((row.fit for row in rows), "seconds"),
     )
 
 

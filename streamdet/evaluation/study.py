@@ -5,9 +5,11 @@ from typing import Any
 
 from streamdet.detection.choices import check_observation, check_pfa
 from streamdet.errors import StreamdetError
+from streamdet.evaluation.variants import VARIANTS
 from streamdet.pulses import POLARIZATIONS, UNKNOWN_POLARIZATION
 from streamdet.scorers.cascade.features import NAMES, Settings
 from streamdet.scorers.graph.map_shape import WINDOW_S
+from streamdet.training.sizes import Sizing
 
 PROTOCOLS = {
     "bundle": "Each model as it is, on the whole dwell, with its running threshold.",
@@ -19,8 +21,12 @@ PROTOCOLS = {
         "overlap, so nearly every test window has a near copy in training."
     ),
 }
-RIVALS = ("cfar", "tri-hull", "tf-hull", "knn", "xgboost", "dccnn")
-ON_MAPS = ("graph", "dccnn")
+_ON_FEATURES = (
+    *("fractal", "tri-hull", "tf-hull", "compression", "tree", "knn"),
+    *("svm", "mlp", "logistic", "bayes", "xgboost"),
+)
+RIVALS = ("cfar", *_ON_FEATURES, "lenet", "dccnn")
+ON_MAPS = ("graph", "lenet", "dccnn")
 RETRAINED = ("cascade", "graph")
 WITHOUT = "cascade without "
 ALL_POLS = ("ALL",)
@@ -31,7 +37,7 @@ PAPERS: dict[str, dict[str, Any]] = {
     "deep-forest": {
         "models": ("cascade",),
         "protocols": ("random", "chronological"),
-        "rivals": RIVALS[:-1],
+        "rivals": ("cfar", *_ON_FEATURES),
         "pols": tuple((pol,) for pol in POLARIZATIONS),
         "observations_s": (0.512, 1.024, 2.048, 4.096),
     },
@@ -42,6 +48,19 @@ PAPERS: dict[str, dict[str, Any]] = {
         "pfa": 1e-3,
         "train": (*((sea,) for sea in _SEAS), _SEAS, _SEAS[:2], _SEAS[::2], _SEAS[1:]),
         "test": _SEAS,
+    },
+}
+_ONE_CONDITION = {"protocols": ("random",), "pols": (("HV",),), "observations_s": (4.096,)}
+_EACH_POL = tuple((pol,) for pol in POLARIZATIONS)
+# The papers' smaller experiments, each under the conditions that its paper gives.
+STUDIES: dict[str, dict[str, Any]] = {
+    **{name: _ONE_CONDITION | {"rivals": (), "varied": name} for name in VARIANTS},
+    "dwells": _ONE_CONDITION | {"rivals": ("svm", "tree"), "pols": _EACH_POL},
+    "polarizations": {
+        "models": ("cfar",),
+        "protocols": ("random",),
+        "rivals": ("lenet",),
+        "pols": _EACH_POL,
     },
 }
 
@@ -60,6 +79,8 @@ class Study:
     gap_s: float | None = None
     seed: int = 0
     effort: float = 1.0
+    varied: str | None = None  # a group of VARIANTS
+    sizing: Sizing | None = None  # by default as shipped, scaled by the effort
 
     def __post_init__(self) -> None:
         check_pfa(self.pfa)
@@ -73,24 +94,31 @@ class Study:
             ("train", self.train),
         ):
             object.__setattr__(self, name, tuple(dict.fromkeys(values)))
-        _check_among("protocol", self.protocols, tuple(PROTOCOLS))
-        _check_among("rival", self.rivals, RIVALS)
+        check_among("protocol", self.protocols, tuple(PROTOCOLS))
+        check_among("rival", self.rivals, RIVALS)
         for pols in set(self.pols) - {ALL_POLS, (UNKNOWN_POLARIZATION,)}:
-            _check_among("polarization", pols or ("",), POLARIZATIONS)
+            check_among("polarization", pols or ("",), POLARIZATIONS)
         self._check_fit()
 
     def _check_fit(self) -> None:
         if ("named" in self.protocols or self.test) and not self.train:
             raise StreamdetError("name the dwells to train on with --train, such as --train 26,280")
         needy = [rival for rival in self.rivals if rival != "cfar"] + ["--ablation"] * self.ablation
+        needy += ["--study"] * bool(self.varied)
         if needy and self.protocols == ("bundle",):
             raise StreamdetError(
                 f"{needy[0]} needs training: add a protocol such as --protocol chronological"
             )
         if set(self.trained) & set(ON_MAPS) and min(self.observations_s) < WINDOW_S:
-            raise StreamdetError(f"graph and dccnn need an observation of {WINDOW_S} s or more")
+            raise StreamdetError(
+                f"graph, lenet and dccnn need an observation of {WINDOW_S} s or more"
+            )
         if not self.span_s <= self.working_gap_s < 1e6:
             raise StreamdetError(f"the gap must be at least a window's span, {self.span_s:.2f} s")
+
+    @property
+    def working_sizing(self) -> Sizing:
+        return self.sizing or Sizing.of(self.effort)
 
     @property
     def span_s(self) -> float:
@@ -108,6 +136,7 @@ class Study:
             return []
         names = [model for model in self.models if model in RETRAINED]
         names += ["cascade", *(WITHOUT + feature for feature in NAMES)] * self.ablation
+        names += VARIANTS.get(self.varied or "", ())
         return list(dict.fromkeys(names + [rival for rival in self.rivals if rival != "cfar"]))
 
     def as_they_are(self, protocol: str) -> list[str]:
@@ -116,7 +145,7 @@ class Study:
         return list(dict.fromkeys(names + ["cfar"] * ("cfar" in self.rivals)))
 
 
-def _check_among(what: str, given: tuple[str, ...], known: tuple[str, ...]) -> None:
+def check_among(what: str, given: tuple[str, ...], known: tuple[str, ...]) -> None:
     for name in given:
         if name not in known:
             raise StreamdetError(f"a {what} must be one of {', '.join(known)}, not {name!r}")

@@ -1,11 +1,15 @@
 """The results as tables of plain text, which the terminal and the report both show."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from statistics import median
 
+from streamdet.evaluation.alarms import Alarms
 from streamdet.evaluation.metrics import MIN_FALSE_ALARMS, Rate
 from streamdet.evaluation.results import Case, Mean, Results, Row, condition, grouped
 from streamdet.evaluation.study import PROTOCOLS, WITHOUT
+from streamdet.evaluation.variants import VARIANT_OF
 from streamdet.scorers.cascade.features import NAMES
 
 TRAINED_ON, TOO_LITTLE = "*", "!"
@@ -39,6 +43,7 @@ def detail_tables(results: Results) -> Iterator[Table]:
     """For each split, a row for every dwell, polarization, observation and method."""
     place = {dwell.name: at for at, dwell in enumerate(results.dwells)}
     header = ["dwell", "pol", "obs, s", "method", "Pd", "realised pfa", "matched Pd"]
+    header += ["time to confirm, s", "false tracks"]
     for split, rows in grouped(results.rows, lambda row: row.case.split).items():
         lines = [_detail(row) for row in sorted(rows, key=lambda row: place[row.dwell])]
         yield Table(f"{split}: each dwell", PROTOCOLS[rows[0].case.protocol], header, lines, 4)
@@ -46,7 +51,8 @@ def detail_tables(results: Results) -> Iterator[Table]:
 
 def mean_tables(results: Results) -> Iterator[Table]:
     """Means over the dwells, laid out as the deep-forest paper's Tables 11 to 14 are."""
-    means = [mean for mean in results.means() if not mean.case.method.startswith(WITHOUT)]
+    means = [mean for mean in results.means() if not is_variant(mean.case)]
+    found = grouped((row for row in results.rows if row.alarms), lambda row: row.case)
     for split, part in grouped(means, lambda mean: mean.case.split).items():
         yield _by_pol(
             f"{split}: mean over dwells",
@@ -54,6 +60,13 @@ def mean_tables(results: Results) -> Iterator[Table]:
             part,
             lambda m: f"{_share(m.pd)} / {_rare(m.realised_pfa)} / {_share(m.matched_pd)}",
         )
+        if part[0].case in found:
+            yield _by_pol(
+                f"{split}: alarms",
+                "Each entry is the median time to confirm, in seconds / the false tracks.",
+                part,
+                lambda m: " / ".join(_alarms([row.alarms for row in found[m.case] if row.alarms])),
+            )
         trained = [mean for mean in part if mean.accuracy is not None]
         if trained and part[0].case.protocol == "random":
             idle = _percent(trained[0].always_clutter_accuracy)
@@ -67,7 +80,45 @@ def mean_tables(results: Results) -> Iterator[Table]:
                     f"{_rare(m.paper_false_alarm_rate)}"
                 ),
             )
+        if by_class := [mean for mean in trained if mean.case.method == "lenet"]:
+            yield _by_pol(
+                f"{split}: the graph paper's Table 3",
+                "Each entry is the accuracy on targets / on clutter.",
+                by_class,
+                lambda m: f"{_percent(m.recall)} / {_percent(1 - (m.paper_false_alarm_rate or 0))}",
+            )
     yield from _ablation(results)
+    yield from _fits(results)
+
+
+def is_variant(case: Case) -> bool:
+    return case.method.startswith(WITHOUT) or case.method in VARIANT_OF
+
+
+def _fits(results: Results) -> Iterator[Table]:
+    """As the deep-forest paper's Tables 8 and 13, and its Figures 15 to 17."""
+    means = [mean for mean in results.means() if mean.training_accuracy is not None]
+    header = [
+        "method",
+        "pol",
+        "obs, s",
+        "training accuracy",
+        "accuracy",
+        "precision",
+        "matched Pd",
+        "fit, s",
+    ]
+    for split, part in grouped(means, lambda mean: mean.case.split).items():
+        rows = [
+            [
+                *(m.case.method, m.case.pol, f"{m.case.observation_s:.3f}"),
+                *map(_percent, (m.training_accuracy, m.accuracy, m.precision)),
+                *map(_share, (m.matched_pd, m.fit_s)),
+            ]
+            for m in part
+        ]
+        if results.study.varied or part[0].case.protocol == "random":
+            yield Table(f"{split}: training and test", "", header, rows, 3)
 
 
 def legend(results: Results) -> list[str]:
@@ -109,7 +160,18 @@ def _detail(row: Row) -> list[str]:
         f"{TOO_LITTLE} " * (not figures.enough_clutter)
         + _with_interval(figures.realised_pfa, _rare),
         _with_interval(figures.matched_pd, _share),
+        *((_NONE, _NONE) if row.alarms is None else _alarms([row.alarms])),
     ]
+
+
+def _alarms(found: list[Alarms]) -> tuple[str, str]:
+    """The median wait, and the false tracks."""
+    waits = [
+        math.inf if each.confirm_s is None else each.confirm_s for each in found if each.has_target
+    ]
+    wait = _NONE if not waits else "never" if median(waits) == math.inf else f"{median(waits):.1f}"
+    seconds = sum(each.tested_s for each in found)
+    return wait, f"{sum(each.false_tracks for each in found)} in {seconds:.0f} s"
 
 
 def _by_pol(title: str, note: str, means: list[Mean], entry: Callable[[Mean], str]) -> Table:

@@ -23,6 +23,8 @@ TERMS = {
     "[low, high]": "A 95 % interval, from resampling blocks of time.",
     "ROC": "Pd against the realised rate, as the threshold moves.",
     "accuracy": "The share of all windows that are given to the right class.",
+    "training accuracy": "The same, on the windows that the method was fitted to.",
+    "fit": "Seconds of CPU that one fit took.",
     "precision": "As the deep-forest paper's equation 26 has it: the share of the windows that "
     "are called targets which are.",
     "time to confirm": "From the first tested window with the target to a confirmed track on it.",

@@ -1,5 +1,6 @@
 """The two kinds of work item: a bundle on one dwell, and one method trained in one fold."""
 
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -14,6 +15,7 @@ from streamdet.evaluation.classifiers import Classifier, feature_columns, fit_cl
 from streamdet.evaluation.dwells import Dwell
 from streamdet.evaluation.protocols import Fold
 from streamdet.evaluation.study import ON_MAPS, Study
+from streamdet.evaluation.variants import VARIANTS
 from streamdet.scorers.bundle import Bundle
 from streamdet.scorers.graph.scorer import windows_in
 from streamdet.training.calibration import decide
@@ -30,12 +32,22 @@ Scorer = Callable[[str, np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
+class Fit:
+    """Of a method on features."""
+
+    accuracy: float  # on the rows that it was fitted to
+    seconds: float | None  # of CPU; None where one fit serves many methods
+
+
+@dataclass(frozen=True)
 class Scored:
     """One method on one dwell, all [hop, cell]. The score is NaN where it made no decision."""
 
     score: np.ndarray
     rarity: np.ndarray  # -log10 of the lowest set rate at which it would detect
     detected: np.ndarray
+    lines: np.ndarray  # [hop, cell, (Doppler in Hz, strength in dB)]
+    fit: Fit | None = None
 
 
 @dataclass(frozen=True)
@@ -55,7 +67,9 @@ def play(item: Playback) -> Scored:
     detected, rows = np.zeros(dwell.shape, bool), dwell.row(made.end_pulse)
     score[rows] = np.where(made.live, made.score, np.nan)
     rarity[rows], detected[rows] = made.rarity, made.detected
-    return Scored(score, rarity, detected)
+    lines = np.zeros((*dwell.shape, 2), np.float32)
+    lines[rows] = np.stack([made.doppler_hz, made.strength_db], axis=2)
+    return Scored(score, rarity, detected, lines)
 
 
 @dataclass(frozen=True)
@@ -71,7 +85,9 @@ class Trial:
 def run_trial(trial: Trial) -> dict[tuple[str, float], Scored]:
     """Train, set the threshold on held-out clutter, and test: by dwell name and observation."""
     results = {}
-    for observation_s, scorer in (_on_maps if trial.method in ON_MAPS else _on_features)(trial):
+    for observation_s, scorer, fit in (_on_maps if trial.method in ON_MAPS else _on_features)(
+        trial
+    ):
         parts = []
         for name, mask in trial.fold.calibration.items():
             mask = mask & (trial.dwells[name].labels(observation_s) == CLUTTER)
@@ -84,11 +100,12 @@ def run_trial(trial: Trial) -> dict[tuple[str, float], Scored]:
         for name, mask in trial.fold.test.items():
             score = scorer(name, mask)
             rarity = metrics.rarity_among(clutter, score)
-            results[name, observation_s] = Scored(score, rarity, score > level)
+            lines = trial.caches[name].strongest_lines(trial.pols)
+            results[name, observation_s] = Scored(score, rarity, score > level, lines, fit)
     return results
 
 
-def _on_features(trial: Trial) -> Iterator[tuple[float, Scorer]]:
+def _on_features(trial: Trial) -> Iterator[tuple[float, Scorer, Fit | None]]:
     """One classifier for each observation. Polarizations share it, and average their scores."""
     columns = feature_columns(trial.method)
     for observation_s in trial.study.observations_s:
@@ -96,8 +113,11 @@ def _on_features(trial: Trial) -> Iterator[tuple[float, Scorer]]:
             name: cache.six[observation_s][:, :, cache.pol_index(trial.pols)][..., columns]
             for name, cache in trial.caches.items()
         }
-        classify = fit_classifier(trial.method, *_rows(trial, tables, observation_s), trial.study)
-        yield observation_s, partial(_classified, classify, tables)
+        (x, y, blocks), began_s = _rows(trial, tables, observation_s), time.thread_time()
+        classify = fit_classifier(trial.method, x, y, blocks, trial.study)
+        seconds = None if trial.method in VARIANTS["depth"] else time.thread_time() - began_s
+        fit = Fit(float(np.mean((classify(x) > 0) == (y == TARGET))), seconds)
+        yield observation_s, partial(_classified, classify, tables), fit
 
 
 def _classified(
@@ -123,16 +143,20 @@ def _rows(
         block = hop * BLOCKS_PER_DWELL // (hop.max(initial=0) + 1) + number * BLOCKS_PER_DWELL
         parts.append((tables[name][hop, cell, pol], labels[hop, cell], block))
     x, y, blocks = map(np.concatenate, zip(*parts, strict=True))
-    kept = _sample(trial, y, MAX_ROWS)
+    kept = _sample(trial, y, MAX_ROWS, trial.study.working_sizing.rows)
     return x[kept], y[kept], blocks[kept]
 
 
-def _on_maps(trial: Trial) -> Iterator[tuple[float, Scorer]]:
+def _on_maps(trial: Trial) -> Iterator[tuple[float, Scorer, Fit | None]]:
     """One network for 0.512 s images. Longer observations average its scores, as `graph` does."""
-    from streamdet.training.graph import fit_dccnn, fit_graph
+    from streamdet.training.graph import fit_graph
+    from streamdet.training.graph.rivals import fit_rival
 
-    fit = fit_graph if trial.method == "graph" else fit_dccnn
-    network = fit(*_images(trial), seed=trial.study.seed, effort=trial.study.effort)
+    fit = fit_graph if trial.method == "graph" else partial(fit_rival, trial.method)
+    inputs = Cache.images if trial.method == "graph" else Cache.pairs
+    network = fit(
+        *_images(trial, inputs), seed=trial.study.seed, descent=trial.study.working_sizing.descent
+    )
     odds = {name: np.full(dwell.shape, np.nan, np.float32) for name, dwell in trial.dwells.items()}
 
     def averaged(windows: int) -> Scorer:
@@ -142,7 +166,7 @@ def _on_maps(trial: Trial) -> Iterator[tuple[float, Scorer]]:
             hops, cells = np.nonzero(needed & np.isnan(odds[name]))
             for at in range(0, len(hops), _IMAGES_AT_ONCE):
                 hop, cell = hops[at : at + _IMAGES_AT_ONCE], cells[at : at + _IMAGES_AT_ONCE]
-                images, live = trial.caches[name].images(hop, cell, trial.pols)
+                images, live = inputs(trial.caches[name], hop, cell, trial.pols)
                 if (some := live.any(axis=1)).any():
                     odds[name][hop[some], cell[some]] = network.score(images[some], live[some])
             behind = np.pad(odds[name], ((windows - 1, 0), (0, 0)), constant_values=np.nan)
@@ -151,10 +175,12 @@ def _on_maps(trial: Trial) -> Iterator[tuple[float, Scorer]]:
         return scorer
 
     for observation_s in trial.study.observations_s:
-        yield observation_s, averaged(windows_in(observation_s))
+        yield observation_s, averaged(windows_in(observation_s)), None
 
 
-def _images(trial: Trial) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _images(
+    trial: Trial, inputs: Callable[..., tuple[np.ndarray, np.ndarray]]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Training windows: their images, their live polarizations and their labels."""
     names, places = list(trial.fold.train), []
     for number, name in enumerate(names):
@@ -168,16 +194,16 @@ def _images(trial: Trial) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     every = np.hstack(places)
     owner, hop, cell, y = every[:, _sample(trial, every[3], MAX_IMAGE_CHANNELS // len(trial.pols))]
     parts = [
-        trial.caches[name].images(hop[owner == number], cell[owner == number], trial.pols)
+        inputs(trial.caches[name], hop[owner == number], cell[owner == number], trial.pols)
         for number, name in enumerate(names)
     ]
     images, live = map(np.concatenate, zip(*parts, strict=True))
     return images, live, y
 
 
-def _sample(trial: Trial, labels: np.ndarray, most: int) -> np.ndarray:
+def _sample(trial: Trial, labels: np.ndarray, most: int, stated: int | None = None) -> np.ndarray:
     """Sorted indices of a fair sample of the training windows, as many as the effort allows."""
-    count = max(round(most * min(trial.study.effort, 2)), MIN_TRAINING_WINDOWS)
+    count = stated or max(round(most * min(trial.study.effort, 2)), MIN_TRAINING_WINDOWS)
     kept = np.sort(np.random.default_rng(trial.study.seed).permutation(len(labels))[:count])
     for label, word in ((TARGET, "target"), (CLUTTER, "clutter")):
         if np.count_nonzero(labels[kept] == label) < 20:

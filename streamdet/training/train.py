@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 from importlib.metadata import version
 from typing import Any
@@ -11,6 +12,7 @@ from streamdet.errors import StreamdetError
 from streamdet.scorers.bundle import KINDS, Bundle, check_destination, save_bundle
 from streamdet.training.calibration import calibrate, check_enough
 from streamdet.training.scenes import Scene
+from streamdet.training.sizes import Sizing
 from streamdet.training.work import Map
 
 HELD_OUT_SHARE = 0.2
@@ -28,13 +30,14 @@ def train(
     observation_s: float = 0.512,
     seed: int = 0,
     effort: float = 1.0,
+    sizing: Sizing | None = None,
     notes: dict[str, Any] | None = None,
     map: Map = map,
 ) -> Bundle:
     """Fit a recipe, calibrate it on the clutter of `held_out`, and save it whole or not at all.
 
     Without `held_out`, a part of the scenes is kept back. `notes` go into the manifest. With
-    `start`, that `default` bundle is trained further.
+    `start`, that `default` bundle is trained further. `sizing` is for `cascade` and `graph`.
     """
     if recipe not in KINDS:
         raise StreamdetError(f"the recipe must be one of {', '.join(KINDS)}, not {recipe!r}")
@@ -47,6 +50,7 @@ def train(
     check_enough(held_out, observation_s)
     if start is None:
         fit = import_module(f"streamdet.training.{recipe}").fit
+        fit = fit if sizing is None else partial(fit, sizing=sizing)
         fitted: Bundle = fit(scenes, observation_s=observation_s, seed=seed, effort=effort, map=map)
     else:
         from streamdet.training.default.tuning import tune  # PyTorch loads slowly

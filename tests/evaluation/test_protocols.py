@@ -74,7 +74,7 @@ def test_the_graph_paper_has_its_seven_training_sets():
         ({"protocols": ("kfold",)}, "protocol must be"),
         ({"protocols": ("named",)}, "--train"),
         ({"rivals": ("knn",)}, "needs training"),
-        ({"rivals": ("svm",)}, "rival must be"),
+        ({"rivals": ("oracle",)}, "rival must be"),
         ({"pols": (("HX",),)}, "polarization"),
         ({"gap_s": 0.5}, "gap"),
         ({"pfa": 0.5}, "pfa"),

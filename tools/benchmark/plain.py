@@ -15,7 +15,7 @@ from streamdet.frontend.references import References
 from streamdet.frontend.spectrum import NOISE_BANDS, WINDOW_HOPS
 from streamdet.scorers.cascade.amplitude import ENTROPY_BINS
 from streamdet.scorers.cascade.doppler import INNER_HZ, OUTER_HZ
-from streamdet.scorers.cascade.features import Settings, model_inputs
+from streamdet.scorers.cascade.features import Settings
 from streamdet.scorers.cascade.strongest import DEVIATION_FLOOR
 from streamdet.scorers.cohen import choi_williams, smoothed_wigner
 from streamdet.scorers.default import images as whitened
@@ -129,7 +129,7 @@ def cascade(table):
     forest, features = _forest(6, Sizes(max_layers=2)), six_features(table)
 
     def score(samples):
-        rows = model_inputs(np.vstack([features(each) for each in samples]), WINDOW / 1000)
+        rows = np.log(np.vstack([features(each) for each in samples]), dtype=np.float32)
         return special.logsumexp(forest.predict(rows).reshape(len(samples), -1), axis=0)
 
     return score

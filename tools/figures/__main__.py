@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from tools.figures import chirps, detection, false_alarms, scans, tracks
+from tools.figures import chirps, detection, false_alarms, methods, scans, tracks
 from tools.figures.study import Study
 
 SECTIONS = {
@@ -17,6 +17,7 @@ SECTIONS = {
     "radars": detection.other_radars,
     "lost": detection.lost_pulses,
     "low": detection.low_rates,
+    "methods": methods.every_method,
     "seas": false_alarms.random_seas,
     "composites": false_alarms.composites,
     "changes": false_alarms.changes,

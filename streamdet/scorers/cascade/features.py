@@ -17,7 +17,6 @@ from streamdet.scorers.cascade.strongest import PAST_HOPS, mean_power, strongest
 from streamdet.scorers.cohen import CohenColumns, choi_williams
 
 NAMES = ("RMA", "RIET", "RPH", "RIED", "NCR", "MSC")
-COLUMNS_PER_HOP = LANES
 WORKING_RATE_HZ = 1000.0
 
 
@@ -29,10 +28,16 @@ class Settings:
     lag_window_s: float = 0.255
     sigma: float = 10.0
     points: int = 2  # K, the strongest points kept in each column
+    columns: int = LANES  # in a hop. The paper has one for each pulse
 
     def __post_init__(self) -> None:
         windows = 0.03 <= self.time_window_s <= 0.5 and 0.1 <= self.lag_window_s <= 0.5
-        if not (windows and 0.01 <= self.sigma <= 100 and self.points in range(1, 16)):
+        if not (
+            windows
+            and self.columns in (8, 16, 32, 64)
+            and 0.01 <= self.sigma <= 100
+            and self.points in range(1, 16)
+        ):
             raise StreamdetError(f"cannot compute the six features with {self}")
 
 
@@ -57,12 +62,16 @@ class SixFeatures:
         self.span_hops = self._map_hops + self._hops - 1  # unbroken hops behind the features
         channels = (layout.cells, len(layout.pols))
         bins = self._cohen.bins
-        self._maps = np.zeros((*channels, bins, COLUMNS_PER_HOP), np.float32)
+        self._groups = (
+            settings.columns // LANES
+        )  # each is labelled in its turn, in a slot of its own
+        slots = self._hops * self._groups
+        self._maps = np.zeros((*channels, bins, settings.columns), np.float32)
         self._power = np.zeros(channels, np.float32)
         self._past_map = np.zeros((*channels, 2, bins)), np.zeros(channels, np.int64)
-        self._points = np.zeros((*channels, settings.points, COLUMNS_PER_HOP), np.int16)
-        self._ridge = np.zeros((self._hops, *channels), np.float32)
-        self._pieces = empty_pieces(*channels, self._hops, settings.points, COLUMNS_PER_HOP)
+        self._points = np.zeros((*channels, settings.points, LANES), np.int16)
+        self._ridge = np.zeros((slots, *channels), np.float32)
+        self._pieces = empty_pieces(*channels, slots, settings.points, LANES)
         self._pasts: dict[int, _Past] = {}
         self._slot = 0
 
@@ -70,19 +79,21 @@ class SixFeatures:
         """Add the latest hop's time-frequency columns."""
         samples = front.ring.latest(self._map_pulses)[..., :: self._stride]
         maps, power, table = self._maps, self._power, front.references.table
-        self._slot = slot = (self._slot + 1) % self._hops
 
         def transform(cells: slice) -> None:
             mean_power(self._cohen(samples[cells], maps[cells]), power[cells])
 
         def label(cells: slice) -> None:
-            bounds, points = (cells.start, cells.stop), self._points
-            strongest_points(maps, power, table, self._past_map, bounds, points, self._ridge[slot])
+            bounds, points, slot = (cells.start, cells.stop), self._points, self._slot
+            strongest_points(group, power, table, self._past_map, bounds, points, self._ridge[slot])
             label_hop(points, self._cohen.bins, self._pieces, slot, bounds)
 
         front.tiles.each(transform)
         power[(front.run_hops < self._map_hops) | ~np.isfinite(power)] = 0
-        front.tiles.each(label)
+        for first in range(0, maps.shape[3], LANES):
+            group = np.ascontiguousarray(maps[..., first : first + LANES])
+            self._slot = (self._slot + 1) % len(self._ridge)
+            front.tiles.each(label)
 
     def values(self, front: FrontEnd, observation_s: float | None = None) -> np.ndarray:
         """float32 [cell, pol, feature] in the order of `NAMES`, always positive and finite.
@@ -102,7 +113,7 @@ class SixFeatures:
             amplitude_statistics(window, out[..., 0], out[..., 1])
             doppler_statistics(window, self._rate_hz, out[..., 2], out[..., 3])
             bounds = (cells.start, cells.stop)
-            window_regions(self._pieces, self._slot, hops, bounds, features[..., 4:])
+            window_regions(self._pieces, self._slot, hops * self._groups, bounds, features[..., 4:])
 
         front.tiles.each(measure)
         valid = (front.run_hops >= hops) & np.isfinite(own).all(axis=2)
@@ -110,10 +121,18 @@ class SixFeatures:
         features[..., :4] = np.clip(own / self._reference(front, own, valid, hops), 1e-6, 1e6)
         return np.maximum(features, 1e-6)
 
+    def inputs(self, front: FrontEnd, observation_s: float) -> np.ndarray:
+        """The logs of `values`, with NCR and MSC taken per column of the window."""
+        columns = whole_hops(observation_s) * self.settings.columns
+        return np.log(
+            self.values(front, observation_s) / np.array([1, 1, 1, 1, columns, columns], np.float32)
+        )
+
     def ridge_integral(self, observation_s: float | None = None) -> np.ndarray:
         """float32 [cell, pol]: the sum over the window's columns of the normalised map's peak."""
-        slots = (self._slot - np.arange(self._window_hops(observation_s))) % self._hops
-        return self._ridge[slots].sum(axis=0) * COLUMNS_PER_HOP
+        ages = np.arange(self._window_hops(observation_s) * self._groups)
+        slots = (self._slot - ages) % len(self._ridge)
+        return self._ridge[slots].sum(axis=0) * LANES
 
     def _window_hops(self, observation_s: float | None) -> int:
         hops = self._hops if observation_s is None else whole_hops(observation_s)
@@ -154,11 +173,8 @@ def _columns_at(rate_hz: float, settings: Settings) -> CohenColumns:
     bins = 2 ** round(math.log2(settings.lag_window_s * rate_hz))
     lags = min(math.ceil(settings.lag_window_s * rate_hz / 2), bins // 2)
     taps = math.floor(settings.time_window_s * rate_hz) | 1
-    step = round(HOP_S * rate_hz / COLUMNS_PER_HOP)
-    return CohenColumns(choi_williams(taps, lags, settings.sigma), bins, step)
-
-
-def model_inputs(values: np.ndarray, observation_s: float) -> np.ndarray:
-    """The logs of the features [..., 6], with NCR and MSC taken per column of the window."""
-    columns = whole_hops(observation_s) * COLUMNS_PER_HOP
-    return np.log(values / np.array([1, 1, 1, 1, columns, columns], np.float32))
+    if (step := round(HOP_S * rate_hz / settings.columns)) < 1:
+        raise StreamdetError(
+            f"a hop at {rate_hz:g} Hz has too few pulses for {settings.columns} columns"
+        )
+    return CohenColumns(choi_williams(taps, lags, settings.sigma), bins, step, settings.columns)

@@ -12,7 +12,7 @@ from streamdet.frontend.spectrum import WINDOW_HOPS
 from streamdet.pulses import HOP_S, Layout
 from streamdet.scorers.bundle import Bundle
 from streamdet.scorers.calibration import Habits
-from streamdet.scorers.cascade.features import NAMES, Settings, SixFeatures, model_inputs
+from streamdet.scorers.cascade.features import NAMES, Settings, SixFeatures
 from streamdet.timing import StageTimer
 
 _NO_EVIDENCE = -1e4
@@ -54,8 +54,7 @@ class Scorer:
 
     def advance(self, front: FrontEnd, timer: StageTimer) -> None:
         self._features.advance(front)
-        seconds = self._seconds(front)
-        self._inputs = model_inputs(self._features.values(front, seconds), seconds)
+        self._inputs = self._features.inputs(front, self._seconds(front))
 
     def score(self, front: FrontEnd, usable: np.ndarray, timer: StageTimer) -> np.ndarray:
         log_odds = np.full(usable.shape, _NO_EVIDENCE, np.float32)

@@ -1,6 +1,6 @@
 """gcForest: multi-grained scanning, pooling, and a cascade that grows until its FAR is met."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,13 +8,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from sklearn.model_selection import StratifiedGroupKFold
 
 from streamdet.errors import StreamdetError
-from streamdet.training.cascade.learners import (
-    CASCADE_KINDS,
-    Learner,
-    Sizes,
-    fit_learner,
-    log_odds,
-)
+from streamdet.training.cascade.learners import Learner, fit_learner, log_odds
+from streamdet.training.sizes import Sizes
 
 Splits = list[tuple[np.ndarray, np.ndarray]]
 
@@ -85,6 +80,19 @@ class GcForest:
         return vectors.mean(axis=1)
 
 
+def scanner_alone(
+    pane: tuple[str, int], x: np.ndarray, y: np.ndarray, sizes: Sizes, seed: int
+) -> Callable[[np.ndarray], np.ndarray]:
+    """One scanning classifier, of a kind and width. It scores by its mean over the positions."""
+    kind, width = pane
+    panes, shallow = (
+        sliding_window_view(x, width, axis=1),
+        replace(sizes, depth=sizes.scanning_depth),
+    )
+    learner = fit_learner(kind, panes.reshape(-1, width), y.repeat(panes.shape[1]), shallow, seed)
+    return lambda rows: _scan(learner, sliding_window_view(rows, width, axis=1)).mean(axis=1)
+
+
 def pooling(positions: int, pool: int) -> np.ndarray:
     """The matrix [position, pooled] that averages each `pool` neighbouring positions."""
     member = np.arange(positions)[:, None] // pool == np.arange(-(-positions // pool))
@@ -136,7 +144,7 @@ def _layers(
     while True:
         fitted = [
             _cross_fit(kind, inputs[:, None], y, splits, sizes, next(seeds))
-            for kind in CASCADE_KINDS
+            for kind in sizes.members
         ]
         vectors = np.hstack([vector for _, vector in fitted])
         yield [learner for learner, _ in fitted], vectors.mean(axis=1)

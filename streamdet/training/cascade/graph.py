@@ -5,7 +5,11 @@ from typing import Any
 import numpy as np
 import onnx
 from numpy.lib.stride_tricks import sliding_window_view
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, compose, helper, numpy_helper
+from onnxmltools import convert_xgboost
+from onnxmltools.convert.common.data_types import FloatTensorType as BoosterInput
+from skl2onnx import convert_sklearn
+from skl2onnx.common.data_types import FloatTensorType
 from sklearn.pipeline import Pipeline
 from xgboost import XGBClassifier
 
@@ -13,8 +17,8 @@ from streamdet.errors import StreamdetError
 from streamdet.scorers.bundle import onnx_session
 from streamdet.training.cascade.forest import STEPS_PER_UNIT, GcForest, pooling
 from streamdet.training.cascade.learners import VOTE_FLOOR, Learner
-from streamdet.training.cascade.trees import ensemble_attributes
 
+OPSET, ML_OPSET = 21, 1
 PARITY_ROWS = 20_000
 TOLERANCE = 2e-3  # in log-odds
 # Now and then a class vector that differs in its last bit is rounded the other way.
@@ -62,17 +66,37 @@ class _Graph:
 
     def log_odds(self, learner: Learner, x: str) -> str:
         """A classifier's class vector [row, 1]."""
-        if isinstance(learner, Pipeline):
-            scaler, linear = learner
-            centred = self.add("Sub", x, self.constant(scaler.mean_))
-            weights = self.constant((linear.coef_ / scaler.scale_).T)
-            return self.add("Gemm", centred, weights, self.constant(linear.intercept_))
-        total = self.add("TreeEnsemble", x, domain="ai.onnx.ml", **ensemble_attributes(learner))
-        if isinstance(learner, XGBClassifier):
+        both = self._insert(_converted(learner), x)
+        total = self.add("Gather", both, self.constant([1], np.int64), axis=1)
+        if isinstance(learner, Pipeline | XGBClassifier):
             return total
         target = self.add("Add", total, self.constant(VOTE_FLOOR))
         clutter = self.add("Sub", self.constant(1 + VOTE_FLOOR), total)
         return self.add("Log", self.add("Div", target, clutter))
+
+    def _insert(self, model: onnx.ModelProto, x: str) -> str:
+        """Feed it `x`, and give its scores. The labels that it also makes are left unused."""
+        part = compose.add_prefix_graph(model.graph, f"m{len(self.nodes)}_", inplace=True)
+        self.nodes += [helper.make_node("Identity", [x], [part.input[0].name]), *part.node]
+        self.constants += part.initializer
+        return part.output[1].name
+
+
+def _converted(learner: Learner) -> onnx.ModelProto:
+    """Its second output is [row, class]: a forest's shares, and the others' margins."""
+    shape, opsets = [None, learner.n_features_in_], {"": OPSET, "ai.onnx.ml": ML_OPSET}
+    if isinstance(learner, XGBClassifier):
+        model = convert_xgboost(learner, initial_types=[("x", BoosterInput(shape))])
+        # A probability in float32 would round every sure margin to the same.
+        (squash,) = (
+            a for node in model.graph.node for a in node.attribute if a.name == "post_transform"
+        )
+        squash.s = b"NONE"
+        return model
+    linear = isinstance(learner, Pipeline)
+    options = {id(learner[-1] if linear else learner): {"zipmap": False, "raw_scores": linear}}
+    inputs = [("x", FloatTensorType(shape))]
+    return convert_sklearn(learner, initial_types=inputs, options=options, target_opset=opsets)
 
 
 def _model(forest: GcForest) -> onnx.ModelProto:
@@ -98,7 +122,7 @@ def _model(forest: GcForest) -> onnx.ModelProto:
         [helper.make_tensor_value_info("score", TensorProto.FLOAT, ["row"])],
         graph.constants,
     )
-    opsets = [helper.make_opsetid("", 21), helper.make_opsetid("ai.onnx.ml", 5)]
+    opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid("ai.onnx.ml", ML_OPSET)]
     model = helper.make_model(body, opset_imports=opsets, ir_version=10)
     onnx.checker.check_model(model)
     return model

@@ -5,7 +5,6 @@ tell that from a probability, and a linear model does better with it.
 """
 
 import warnings
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,44 +15,16 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from xgboost import XGBClassifier
 
+from streamdet.training.sizes import Sizes
+
 Learner = Any
 
 # Added to both of a forest's class shares, so that a unanimous vote has finite log-odds.
 VOTE_FLOOR = 2.0**-10
-CASCADE_KINDS = ("random forest", "extra trees", "xgboost", "sgd", "logistic")
-PAPER_PANES = (
-    ("extra trees", 5),
-    ("extra trees", 6),
-    ("random forest", 4),
-    ("random forest", 5),
-    ("random forest", 6),
-    ("logistic", 5),
-)
-
-
-@dataclass(frozen=True)
-class Sizes:
-    """How large a deep forest is, and when it stops growing."""
-
-    trees: int = 50  # in each forest, and rounds of boosting
-    leaves: int = 40  # at most, in a forest's tree
-    depth: int = 6
-    scanning_depth: int = 4  # these forests run at every position of their pane
-    boosted_depth: int = 4
-    rows_per_tree: int = 12_000
-    panes: tuple[tuple[str, int], ...] = PAPER_PANES  # (kind, width); empty for no scanning
-    pool: int = 2  # neighbouring pane positions averaged together
-    folds: int = 3
-    min_layers: int = 2
-    preset_layers: int = 6
-    layer_step: int = 2
-    max_layers: int = 14
-    expected_far: float = 0.01
-    far_tolerance: float = 0.001
 
 
 def fit_learner(kind: str, x: np.ndarray, y: np.ndarray, sizes: Sizes, seed: int) -> Learner:
-    """One classifier of a kind in `CASCADE_KINDS`, fitted on one thread."""
+    """One classifier of a kind in `Sizes.members`, fitted on one thread."""
     with warnings.catch_warnings():
         # The linear members get a fixed budget of passes on purpose.
         warnings.simplefilter("ignore", ConvergenceWarning)
@@ -71,10 +42,10 @@ def _unfitted(kind: str, rows: int, sizes: Sizes, seed: int) -> Learner:
         "n_estimators": sizes.trees,
         "max_leaf_nodes": sizes.leaves,
         "max_depth": sizes.depth,
-        "min_samples_leaf": 5,
+        "min_samples_leaf": sizes.leaf_rows,
         "criterion": "log_loss",
         "bootstrap": True,
-        "max_samples": min(rows, sizes.rows_per_tree),
+        "max_samples": min(rows, sizes.rows_per_tree or rows),
         "random_state": seed,
     }
     if kind == "random forest":
@@ -86,16 +57,23 @@ def _unfitted(kind: str, rows: int, sizes: Sizes, seed: int) -> Learner:
         return XGBClassifier(
             n_estimators=sizes.trees,
             max_depth=sizes.boosted_depth,
-            learning_rate=min(0.5, 8 / sizes.trees),
+            learning_rate=sizes.boosted_rate or min(0.5, 8 / sizes.trees),
             base_score=0.5,
             n_jobs=1,
             random_state=seed,
         )
     linear = {
         "sgd": SGDClassifier(
-            "log_loss", learning_rate="adaptive", eta0=0.003, max_iter=10, random_state=seed
+            sizes.sgd_loss,
+            penalty=sizes.penalty,
+            learning_rate="adaptive",
+            eta0=0.003,
+            max_iter=10,
+            random_state=seed,
         ),
-        "logistic": LogisticRegression(max_iter=200),
+        "logistic": LogisticRegression(l1_ratio=1, solver="liblinear", random_state=seed)
+        if sizes.penalty == "l1"
+        else LogisticRegression(max_iter=200),
     }
     return make_pipeline(StandardScaler(), linear[kind])
 

@@ -13,9 +13,9 @@ from streamdet.scorers.bundle import Bundle
 from streamdet.scorers.cascade.features import NAMES, Settings
 from streamdet.training.cascade.forest import GcForest, TooFewExamples
 from streamdet.training.cascade.graph import export
-from streamdet.training.cascade.learners import Sizes
 from streamdet.training.cascade.table import Table, scene_tables
 from streamdet.training.scenes import Scene
+from streamdet.training.sizes import FEWEST_ROWS, Sizing
 from streamdet.training.work import Map, run_all
 
 OBSERVATIONS_S = (0.512, 1.024, 2.048, 4.096)
@@ -24,15 +24,21 @@ MOST_TARGETS = 0.1  # of those rows
 
 
 def fit(
-    scenes: Sequence[Scene], *, observation_s: float, seed: int, effort: float = 1.0, map: Map = map
+    scenes: Sequence[Scene],
+    *,
+    observation_s: float,
+    seed: int,
+    effort: float = 1.0,
+    map: Map = map,
+    sizing: Sizing | None = None,
 ) -> Bundle:
     """Fit `observation_s`, and each of the paper's windows that the scenes are long enough for.
 
     `effort` scales the rows, and below 1 the trees too.
     """
-    settings, windows = Settings(), sorted({observation_s, *OBSERVATIONS_S})
-    sizes = Sizes(trees=max(2, round(Sizes.trees * min(effort, 1))))
-    rows = max(2000, round(ROWS * effort))
+    sizing = sizing or Sizing.of(effort)
+    settings, windows = Settings(columns=sizing.columns), sorted({observation_s, *OBSERVATIONS_S})
+    sizes, rows = sizing.forest, sizing.rows or max(FEWEST_ROWS, round(ROWS * effort))
     channel_s = sum(scene.seconds * scene.layout.cells * len(scene.layout.pols) for scene in scenes)
     every_hops = int(np.clip(channel_s / HOP_S / (4 * rows), 1, 16))
     measure = partial(

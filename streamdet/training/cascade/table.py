@@ -7,7 +7,7 @@ import numpy as np
 
 from streamdet.frontend.front import FrontEnd
 from streamdet.pulses import whole_hops
-from streamdet.scorers.cascade.features import NAMES, Settings, SixFeatures, model_inputs
+from streamdet.scorers.cascade.features import NAMES, Settings, SixFeatures
 from streamdet.training.scenes import NEITHER, Scene
 
 SETTLING_HOPS = 24  # the receiver correction has not settled before this
@@ -42,7 +42,7 @@ def scene_tables(
             labels = scene.labels(np.array([front.end_pulse]), window * layout.hop_pulses)[0]
             cell, pol = np.nonzero(usable & (labels != NEITHER)[:, None])
             if len(cell):
-                x = model_inputs(six.values(front, observation_s)[cell, pol], observation_s)
+                x = six.inputs(front, observation_s)[cell, pol]
                 time_s = np.full(len(cell), front.end_pulse / layout.prf_hz)
                 parts.append((x, labels[cell], time_s))
     return [Table(*map(np.concatenate, zip(*parts, strict=True))) for parts in rows]

@@ -7,6 +7,7 @@ from torch.nn import functional as F
 
 from streamdet.scorers.graph.map_shape import COLUMNS, HOP_COLUMNS, LEVELS_PER_NEPER, ROWS
 from streamdet.training.graph.fitting import descend, in_batches, tensor
+from streamdet.training.sizes import Descent
 
 KERNELS = (64, 128)
 FEATURES = 256
@@ -81,7 +82,7 @@ class Autoencoder(nn.Module):
         return self.first(rebuilt)[:, 0]
 
 
-def fit_encoder(images: np.ndarray, rng: np.random.Generator, effort: float) -> Encoder:
+def fit_encoder(images: np.ndarray, rng: np.random.Generator, descent: Descent) -> Encoder:
     """Fit the autoencoder to uint8 [image, column, row], without labels, and keep its encoder."""
     # Most images are plain noise, which would teach it nothing about lines and bursts.
     interest = images.max(axis=2).mean(axis=1) ** 2 + 1e-6
@@ -92,11 +93,11 @@ def fit_encoder(images: np.ndarray, rng: np.random.Generator, effort: float) -> 
 
     network = Autoencoder().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def loss() -> Tensor:
-        batch = tensor(draw(BATCH))
+    def loss(size: int) -> Tensor:
+        batch = tensor(draw(size))
         return F.mse_loss(network(batch), brightness(batch))
 
-    descend(network, loss, STEPS * effort, RATE, "Fitting MFEn")
+    descend(network, loss, (STEPS, BATCH, RATE), descent, "Fitting MFEn", torch.optim.SGD)
     standardise(network.encoder, draw(min(len(images), 8192)))
     return network.encoder
 

@@ -10,9 +10,9 @@ from rich.progress import track
 from torch import Tensor, nn
 
 from streamdet.errors import StreamdetError
+from streamdet.training.sizes import FEWEST_STEPS, Descent
 
 WEIGHT_DECAY = 0.05
-MIN_STEPS = 10
 
 
 @contextmanager
@@ -33,21 +33,42 @@ def tensor(array: np.ndarray) -> Tensor:
 
 
 def descend(
-    network: nn.Module, batch_loss: Callable[[], Tensor], steps: float, rate: float, title: str
+    network: nn.Module,
+    batch_loss: Callable[[int], Tensor],
+    own: tuple[int, int, float],
+    descent: Descent,
+    title: str,
+    paper_optimiser: type[torch.optim.Adam | torch.optim.SGD] = torch.optim.Adam,
 ) -> None:
-    """Minimise the loss of fresh batches by Adam, with the rate warmed up and then annealed."""
-    steps = max(round(steps), MIN_STEPS)
+    """Minimise the loss of fresh batches. `own` is the network's tuned epochs, batch and rate.
+
+    Tuned, that is AdamW with clipping, and a rate that is warmed up and then annealed.
+    """
+    steps, batch, rate = descent.steps(own[0]), descent.batch or own[1], descent.rate or own[2]
     network.to(device()).train()
-    adam = torch.optim.AdamW(network.parameters(), rate, weight_decay=WEIGHT_DECAY, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(adam, rate, total_steps=steps, pct_start=0.15)
+    for name, weights in network.named_parameters() if descent.init == "xavier" else ():
+        (nn.init.zeros_ if name.endswith("bias") else nn.init.xavier_uniform_)(weights)
+    optimiser: torch.optim.Optimizer = paper_optimiser(network.parameters(), rate)
+    schedule = None
+    if descent.optimiser == "tuned":
+        optimiser = torch.optim.AdamW(
+            network.parameters(), rate, weight_decay=WEIGHT_DECAY, fused=True
+        )
+        schedule = torch.optim.lr_scheduler.OneCycleLR(
+            optimiser, rate, max(steps, FEWEST_STEPS), pct_start=0.15
+        )
     console = Console(stderr=True)
     quiet = not console.is_terminal
     for _ in track(range(steps), title, console=console, transient=True, disable=quiet):
-        adam.zero_grad()
-        batch_loss().backward()
-        nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        adam.step()
-        schedule.step()
+        optimiser.zero_grad()
+        (loss := batch_loss(batch)).backward()
+        if not loss.isfinite():
+            raise StreamdetError(f"{title} diverged at a rate of {rate:g}: lower --rate")
+        if schedule is not None:
+            nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        optimiser.step()
+        if schedule is not None:
+            schedule.step()
     network.eval()
 
 
@@ -62,11 +83,11 @@ def in_batches(function: Callable[..., Tensor], *arrays: np.ndarray, size: int) 
 class Batches:
     """Draws labelled windows: a fixed share of targets, and polarizations dropped at random."""
 
-    TARGET_SHARE = 1 / 3
-
-    def __init__(self, live: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> None:
+    def __init__(
+        self, live: np.ndarray, labels: np.ndarray, rng: np.random.Generator, share: float = 1 / 3
+    ) -> None:
         """live: bool [window, pol].  labels: [window], 1 target, 0 clutter, -1 neither."""
-        self._live, self._labels, self._rng = live, labels, rng
+        self._live, self._labels, self._rng, self._share = live, labels, rng, share
         self._classes = [np.flatnonzero((labels == c) & live.any(axis=1)) for c in (0, 1)]
         for members, name in zip(self._classes, ("clutter", "target"), strict=True):
             if not len(members):
@@ -74,7 +95,7 @@ class Batches:
 
     def draw(self, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return windows [size], the polarizations each keeps [size, pol], and labels [size]."""
-        targets = round(size * self.TARGET_SHARE)
+        targets = round(size * self._share)
         clutter, target = self._classes
         rng = self._rng
         windows = np.r_[rng.choice(clutter, size - targets), rng.choice(target, targets)]

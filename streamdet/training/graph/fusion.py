@@ -7,6 +7,7 @@ from torch.nn import functional as F
 
 from streamdet.training.graph.encoder import FEATURES
 from streamdet.training.graph.fitting import Batches, descend, tensor
+from streamdet.training.sizes import Descent
 
 KEPT_NODES = (6, 3, 1)
 WIDTH = 64
@@ -85,15 +86,17 @@ class Fusion(nn.Module):
         return logits[:, 1] - logits[:, 0]
 
 
-def fit_fusion(features: np.ndarray, slots: np.ndarray, batches: Batches, effort: float) -> Fusion:
+def fit_fusion(
+    features: np.ndarray, slots: np.ndarray, batches: Batches, descent: Descent
+) -> Fusion:
     """Fit GFDn by cross-entropy.
 
     features: [channel, map, 256].  slots: [window, pol], the channel of each live polarization.
     """
     network = Fusion()
 
-    def loss() -> Tensor:
-        windows, kept, labels = batches.draw(BATCH)
+    def loss(size: int) -> Tensor:
+        windows, kept, labels = batches.draw(size)
         # A graph of one polarization has three nodes, not twelve: most of the work is saved by
         # running those apart.
         single, total = kept.sum(axis=1) == 1, []
@@ -105,7 +108,7 @@ def fit_fusion(features: np.ndarray, slots: np.ndarray, batches: Batches, effort
                 odds = network(tensor(features[channels]), tensor(live))
                 truth = tensor(labels[group]).float()
                 total.append(F.binary_cross_entropy_with_logits(odds, truth, reduction="sum"))
-        return torch.stack(total).sum() / BATCH
+        return torch.stack(total).sum() / size
 
-    descend(network, loss, STEPS * effort, RATE, "Fitting GFDn")
+    descend(network, loss, (STEPS, BATCH, RATE), descent, "Fitting GFDn")
     return network

@@ -129,3 +129,18 @@ def test_a_lone_cell_shows_an_arrival_against_its_own_past():
 def test_absurd_settings_are_refused():
     with pytest.raises(StreamdetError, match="points=999"):
         Settings(points=999)
+
+
+def test_a_column_for_each_pulse_joins_a_tone_across_them_all():
+    layout = Layout(1000.0, 9)
+    samples = noise(layout, 30)
+    samples[:, 0, 4] += 10 * tone(layout, len(samples), 60)
+    six = SixFeatures(layout, 0.512, Settings(columns=64))
+    front = FrontEnd(layout, six.history_pulses)
+    for _ in follow(front, samples):
+        six.advance(front)
+    regions, largest = six.values(front)[:, 0, 4:].T
+    assert largest[4] >= 512 > 2 * np.median(largest)
+    assert regions[4] < np.median(regions) / 2
+    with pytest.raises(StreamdetError, match="too few pulses"):
+        SixFeatures(Layout(250.0, 1), 0.512, Settings(columns=64))

@@ -8,6 +8,7 @@ from streamdet.errors import StreamdetError
 from streamdet.scorers.bundle import onnx_session
 from streamdet.training.cascade import GcForest, Sizes, export
 from streamdet.training.cascade.forest import _grow, pooling
+from streamdet.training.sizes import Sizing
 
 SMALL = Sizes(trees=5, max_layers=2)
 
@@ -79,14 +80,21 @@ def test_onnx_agrees_when_many_rows_share_a_class_vector(seed):
     assert np.mean(abs(scores(export(forest, x), x) - forest.predict(x)) > 1e-4) < 0.005
 
 
-def test_export_fails_when_the_scores_disagree(forest):
-    booster = forest.layers[-1][2].get_booster()
-    booster.set_param("base_score", 0.05)
-    try:
-        with pytest.raises(StreamdetError, match="disagrees"):
-            export(forest, ring(500)[0])
-    finally:
-        booster.set_param("base_score", 0.5)
+def test_export_fails_when_the_scores_disagree(forest, monkeypatch):
+    monkeypatch.setattr("streamdet.training.cascade.graph.VOTE_FLOOR", 0.01)
+    with pytest.raises(StreamdetError, match="disagrees"):
+        export(forest, ring(500)[0])
+
+
+def test_the_papers_sizes_are_scaled_by_effort_and_export_too():
+    sizing = Sizing.of(0.006, paper=True, pool=3)
+    assert (sizing.descent.epochs, sizing.descent.batch, sizing.columns) == (60, 32, 64)
+    x, y, folds = ring(900)
+    forest = GcForest.fit(x, y, folds, sizing.forest)
+    assert len(forest.layers) >= 6
+    trees = forest.scanners[0][1].estimators_
+    assert (len(trees), trees[0].get_n_leaves() > 40) == (3, True)
+    assert np.corrcoef(scores(export(forest, x), x), forest.predict(x))[0, 1] > 0.999
 
 
 def test_scores_have_no_ties_beyond_the_training_data(forest):

@@ -1,14 +1,18 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
 
 from streamdet.errors import StreamdetError
-from streamdet.training.graph import fit_dccnn, fit_graph
+from streamdet.training.graph import fit_graph
 from streamdet.training.graph.encoder import Autoencoder, Encoder, brightness
 from streamdet.training.graph.export import check_parity, export
 from streamdet.training.graph.fitting import Batches, descend, seeded
 from streamdet.training.graph.fusion import Fusion
 from streamdet.training.graph.network import GraphNetwork
+from streamdet.training.graph.rivals import fit_rival
+from streamdet.training.sizes import Descent
 
 
 def windows(seed, count=160):
@@ -55,22 +59,39 @@ def test_the_autoencoder_learns_to_rebuild_maps_without_labels():
     with seeded(0):
         network = Autoencoder()
 
-    def loss():
+    def loss(_):
         return torch.mean(
             (network(images.to(next(network.parameters()).device)).cpu() - brightness(images)) ** 2
         )
 
-    descend(network, loss, 60, 3e-3, "")
-    assert loss().item() < 0.25 * brightness(images).var()
+    descend(network, loss, (60, 8, 3e-3), Descent(), "")
+    assert loss(8).item() < 0.25 * brightness(images).var()
 
 
-@pytest.mark.parametrize("fit", [fit_graph, fit_dccnn])
-def test_both_networks_learn_from_cached_maps(fit):
-    network = fit(*windows(1), seed=0, effort=0.02)
+@pytest.mark.parametrize(
+    "fit", [fit_graph, partial(fit_rival, "dccnn"), partial(fit_rival, "lenet")]
+)
+def test_each_network_learns_from_cached_maps(fit):
+    network = fit(*windows(1), seed=0, descent=Descent(effort=0.02))
     images, live, labels = windows(2)
+    live[:, 1:] &= live[:, :1] | (fit is fit_graph)  # a rival has only the first
+    labels = np.where(live.any(axis=1), labels, -1)
     score = network.score(images, live)
     assert np.mean(score[labels == 1] > np.quantile(score[labels == 0], 0.95)) > 0.9
     assert network.score(images[:0], live[:0]).shape == (0,)
+
+
+def test_the_papers_optimiser_takes_plain_steps_from_xaviers_weights():
+    network, sizes = torch.nn.Linear(200, 100), []
+
+    def loss(size):
+        sizes.append(size)
+        return network.bias.sum()
+
+    descend(network, loss, (1, 1, 1), Descent(32, 0.01, 7, "xavier", "paper"), "", torch.optim.SGD)
+    assert sizes == [32] * 7
+    np.testing.assert_allclose(network.bias.detach().cpu(), -0.07, rtol=1e-5)
+    assert network.weight.std().item() == pytest.approx((2 / 300) ** 0.5, rel=0.03)
 
 
 def test_parity_passes_a_true_export_and_refuses_another_networks():
