@@ -16,7 +16,7 @@ _BAR = 40
 _MOVING_SHARE = 0.3
 _LABEL_WINDOW_S = 1.024
 _WHY_NONE = {
-    State.WARMING_UP: "the recording, or each stretch of it, ends within the warm-up of 2.3 s",
+    State.WARMING_UP: "the recording, or each stretch of it, ends within the warm-up",
     State.NO_LIVE_CHANNEL: "every channel is flat or not a number",
 }
 
