@@ -38,7 +38,7 @@ class Clip:
         self.end_pulse, self.bytes = track.end_pulse + trail, pulses * pulse_bytes
         self.first_pulse = self._next_pulse = self.end_pulse - pulses
         self._piece = max(PIECE_SAMPLES * 8 // pulse_bytes, layout.hop_pulses)
-        self.rarity = np.full((pulses // layout.hop_pulses + 1, width), np.nan, np.float16)
+        self.rarity = np.full((pulses // layout.hop_pulses + 1, width), np.nan, np.float32)
         self.spectra: np.ndarray | None = None
         self.writer: SigmfWriter | None = None
 
@@ -55,9 +55,10 @@ class Clip:
             self.rarity[columns] = [np.minimum(row.rarity[self.cells], 99) for row in rows]
             pulses, cells = zip(*((p.end_pulse, p.cell) for p in self.alarm.path), strict=True)
             indices = np.rint(np.interp(ends, pulses, cells)).astype(int) - 1
+            ends, indices, columns = ends[::2], indices[::2], columns[::2]  # they overlap by half
             spectra = self._spectrogram(ends.tolist(), indices.tolist(), self._doppler_sign)
             if self.spectra is None:
-                self.spectra = np.full((len(self.rarity), spectra.shape[1]), np.nan, np.float16)
+                self.spectra = np.full((len(self.rarity), spectra.shape[1]), np.nan, np.float32)
             self.spectra[columns] = spectra
         for start in range(first, end, self._piece):
             for block in recent.blocks(start, min(start + self._piece, end), self.cells):

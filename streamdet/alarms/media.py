@@ -1,6 +1,8 @@
 """The thread that makes clips and pictures. It fetches what it needs, so nothing waits for it."""
 
 import errno
+import os
+import sys
 import threading
 import time
 from collections import deque
@@ -9,8 +11,8 @@ from contextlib import contextmanager, suppress
 
 import structlog
 
+from streamdet.alarms import picture
 from streamdet.alarms.clip import Clip
-from streamdet.alarms.picture import draw
 from streamdet.alarms.records import Alarm
 from streamdet.alarms.room import Room
 from streamdet.alarms.store import Store
@@ -18,7 +20,8 @@ from streamdet.errors import StreamdetError
 from streamdet.outputs.recent import Recent
 from streamdet.recordings.drafts import replacing
 
-GATHER_S, TIDY_S = 1.0, 60.0
+GATHER_S, TIDY_S = 2.0, 60.0
+NICENESS = 10  # so that on a busy core it works between the hops
 MOST_CLIPS = 128  # at once
 WRITING_SHARE = 0.75  # of the store's size, for the clips that are being written
 
@@ -55,6 +58,10 @@ class Media:
 
     def _run(self) -> None:
         begun: list[Clip] = []
+        picture.rehearse()
+        if sys.platform == "linux":  # elsewhere a priority is the whole process's
+            with suppress(OSError):
+                os.nice(NICENESS)
         while self._clips or not self._closing:
             self._wake.wait(GATHER_S)
             self._wake.clear()
@@ -89,7 +96,7 @@ class Media:
                 clip.stop_recording()
         if fresh or done:
             with self._trying("picture"), replacing(self._store.picture(clip.alarm.id)) as draft:
-                draw(clip, draft)
+                picture.draw(clip, draft)
                 self._room.note_picture(draft.stat().st_size * done)
         return done
 

@@ -42,7 +42,7 @@ def draw(clip: Clip, path: Path) -> None:
 
     image.paste(_panel(clip.rarity / TOP_RARITY, 0), (LEFT, TOP))
     if clip.spectra is not None and np.isfinite(clip.spectra).any():
-        seen = clip.spectra[np.isfinite(clip.spectra[:, 0])].astype(np.float32)
+        seen = clip.spectra[np.isfinite(clip.spectra[:, 0])]
         floor_db = np.median(seen[::8, ::4])
         span_db = max(np.quantile(seen.max(axis=1), 0.95) - floor_db, LEAST_SPAN_DB)
         image.paste(_panel((clip.spectra - floor_db) / span_db, _SHADES), (LEFT, lower))
@@ -67,15 +67,24 @@ def draw(clip: Clip, path: Path) -> None:
     write(LEFT, lower - 12, "Doppler along the track, Hz. Closing is positive.", "lm")
     write(LEFT + WIDTH, lower + HEIGHT + 25, f"The alarm began at 0 s: {began}", "rm")
     image.putpalette(_palette())
-    image.save(path, compress_level=3)
+    image.save(path, compress_level=1)
+
+
+def rehearse() -> None:
+    """Load what the first picture would."""
+    Image.preinit()
+    _font()
+    _palette()
 
 
 def _panel(shares: np.ndarray, first_shade: int) -> Image.Image:
     """From [column, row], 0 to 1."""
-    for _ in range(WINDOW_HOPS - 1):  # the first after a step stands for its whole window
-        shares = np.where(np.isnan(shares), np.vstack([shares[1:], shares[-1:]]), shares)
-    shades = first_shade + np.nan_to_num(shares.astype(np.float32)).clip(0, 1) * (_SHADES - 1)
-    pixels = np.where(np.isfinite(shares), shades, _NONE).astype(np.uint8).T[::-1]
+    known = np.flatnonzero(np.isfinite(shares[:, 0]))
+    pixels = np.full(shares.shape, _NONE, np.uint8)
+    shades = first_shade + np.fmin(np.fmax(shares[known], 0), 1) * (_SHADES - 1)
+    for back in reversed(range(WINDOW_HOPS)):  # a column stands for its whole window
+        pixels[np.maximum(known - back, 0)] = shades
+    pixels = pixels.T[::-1]
     return Image.fromarray(pixels).resize((WIDTH, HEIGHT), Image.Resampling.NEAREST)
 
 

@@ -4,16 +4,19 @@ from collections.abc import Sequence
 from functools import lru_cache, partial
 
 import numpy as np
+from scipy import fft
 
 from streamdet.outputs.recent import Recent
 
 WINDOW_HOPS, MOST_BINS = 4, 512
-RECEIVER_CELLS, RECEIVER_S = 16, 8.0  # over which the offset and the imbalance are measured
+RECEIVER_CELLS, RECEIVER_PULSES = 16, 2048  # over which the offset and the imbalance are measured
+RECEIVER_S = 30.0  # and how often
 
 
 class Spectrogram:
     def __init__(self, recent: Recent) -> None:
         self._recent = recent
+        self._taper = np.hanning(WINDOW_HOPS * recent.layout.hop_pulses).astype(np.float32)
         self._receiver = lru_cache(maxsize=8)(partial(_measure_receiver, recent))
 
     def __call__(
@@ -35,27 +38,29 @@ class Spectrogram:
             ):
                 series = block.samples[:, pol, 0] - offset
                 series -= image * series.conj()
-                at = end[rows, None] - block.first_pulse + np.arange(-length, 0)
-                held = (at >= 0) & (at < len(series))
-                windows[rows] = np.where(held, series.take(at, mode="clip"), windows[rows])
+                for row, start in zip(rows, end[rows] - length - block.first_pulse, strict=True):
+                    part = series[max(start, 0) : max(start + length, 0)]
+                    windows[row, max(-start, 0) :][: len(part)] = part
         known = np.isfinite(windows)
         windows = np.where(known, windows if doppler_sign > 0 else windows.conj(), 0)
-        power = np.fft.fftshift(abs(np.fft.fft(windows * np.hanning(length))) ** 2, axes=1)
-        pooled = np.maximum.reduceat(power, np.arange(0, length, -(-length // MOST_BINS)), axis=1)
-        return np.where(known.mean(axis=1)[:, None] > 0.4, 10 * np.log10(pooled + 1e-30), np.nan)
+        pooled = np.fft.fftshift(abs(fft.fft(windows * self._taper)), axes=1)
+        if length > MOST_BINS:
+            starts = np.arange(0, length, -(-length // MOST_BINS))
+            pooled = np.maximum.reduceat(pooled, starts, axis=1)
+        return np.where(known.mean(axis=1)[:, None] > 0.4, 20 * np.log10(pooled + 1e-30), np.nan)
 
 
 def _measure_receiver(recent: Recent, group: int, _period: int) -> tuple[int, complex, complex]:
     """The first live polarization, its offset, and the share of an echo in its image."""
     layout = recent.layout
     stop = min((group + 1) * RECEIVER_CELLS, layout.cells)
-    since = recent.end_pulse - min(layout.pulses(RECEIVER_S), 8192)
+    since = recent.end_pulse - RECEIVER_PULSES
     blocks = recent.blocks(since, recent.end_pulse, slice(max(stop - RECEIVER_CELLS, 0), stop))
-    samples = np.nan_to_num(np.concatenate([block.samples for block in blocks]))
-    pol = int(np.argmax((samples != samples[0]).any(axis=(0, 2))))
-    means = samples[:, pol].mean(axis=0, dtype=np.complex128)
-    x = samples[:, pol] - means
-    images = (x * x).sum(axis=0) / (2 * (abs(x) ** 2).sum(axis=0) + 1e-300)
+    samples = np.concatenate([block.samples for block in blocks])
+    pol = int(np.argmax((abs(samples[::16] - samples[0]) > 0).any(axis=(0, 2))))
+    x = np.nan_to_num(samples[:, pol].T.astype(np.complex128, order="C"), copy=False)
+    x -= (means := x.mean(axis=1))[:, None]
+    images = np.vecdot(x.conj(), x) / (2 * np.vecdot(x, x).real + 1e-300)
     return pol, _median(means), _median(images)
 
 

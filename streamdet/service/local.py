@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 log = structlog.get_logger()
 
 _REHEARSAL_HOPS = 400  # a bound
-_REHEARSAL_DECISIONS = 48  # enough for the ship to be tracked
+_REHEARSAL_STARE, _REHEARSAL_DECISIONS = 48, 72  # enough for the ship to be tracked; then it scans
 
 
 class LocalEngine:
@@ -120,7 +120,7 @@ def _warm_up(successor: "Detector", old: "Detector", block: Block) -> bool:
 
 
 def rehearse(bundle: Bundle, settings: Settings) -> None:
-    """Scans a ship with small detectors, so that every kernel is compiled and the graphs load."""
+    """Watches a ship with small detectors, so that every kernel is compiled and the graphs load."""
     pols = settings.pol or ("HH", "VV")
     # Numba compiles again for a lone channel, whose windows happen to be contiguous.
     for layout in (Layout(1000.0, 14, pols), Layout(1000.0, 1, settings.pol or ("HH",))):
@@ -136,11 +136,10 @@ def _decide_a_while(detector: "Detector") -> None:
     decided = 0
     for _ in range(_REHEARSAL_HOPS):
         detector.skip(decided % 2)
-        azimuth_deg = float(decided // 16 % 2)
+        azimuth_deg = 2.0 * (decided >= _REHEARSAL_STARE) * (decided // 8 % 2)
         noise = rng.standard_normal(shape, np.float32).view(np.complex64)
-        if (
-            decided := decided + len(detector.push(ship + noise, azimuth_deg))
-        ) >= _REHEARSAL_DECISIONS:
+        decided += len(detector.push(ship + noise, azimuth_deg))
+        if decided >= _REHEARSAL_DECISIONS:
             return
 
 

@@ -180,6 +180,7 @@ def test_a_first_run_by_a_user_with_nowhere_to_write_loses_nothing(tmp_path, rad
 def test_once_it_is_ready_nothing_compiles_and_nothing_heavy_is_loaded(model):
     script = f"""
 import sys
+import numpy as np
 import streamdet.service.daemon
 from streamdet import Block, Layout
 from streamdet.service.local import LocalEngine
@@ -198,6 +199,10 @@ four = ("HH", "HV", "VH", "VV")
 for layout in Layout(1000, 20, four), Layout(1000, 1, four), Layout(1697, 1), Layout(500, 3):
     engine.start(layout)
     assert len(engine.push(Block(layout, sea(layout.pulses(3.2), layout), 5)).decisions)
+engine.start(layout := Layout(1000, 20))
+scan = np.repeat(np.arange(12, dtype="f4") % 3 * 2, 500)
+assert engine.push(Block(layout, sea(6000, layout), 0)).tracks[-1].was_confirmed
+assert engine.push(Block(layout, sea(6000, layout), 6005, None, scan)).tracks
 assert ready and compiled() == ready, compiled() - ready
 heavy = {{"sklearn", "xgboost", "torch", "matplotlib", "dask", "sigmf", "asterix"}}
 assert not heavy & set(sys.modules), heavy & set(sys.modules)
