@@ -75,6 +75,9 @@ class Scorer:
         self._bins = self._shortlist.aim(screened, screen.bins)
         self._look(front, live, cells, latest, timer)
         latest[cells] += SCREEN_SHARE * (screened[cells] - latest[cells])
+        # A look at another Doppler says nothing against the ridge. Were it to lower the score, the
+        # threshold would sink in every cell that a boat has left.
+        np.maximum(latest, screened, out=latest, where=self._bins != screen.bins)
         self._shortlist.learn(screened, latest, front.references)
 
     def score(self, front: FrontEnd, usable: np.ndarray, timer: StageTimer) -> np.ndarray:

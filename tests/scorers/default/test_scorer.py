@@ -71,13 +71,24 @@ def test_a_score_sees_no_more_than_the_observation(observation, monkeypatch):
     x = simulate(Sea.preset("moderate"), [], LAYOUT, 8, 3).read()
     lit = x.copy()
     lit[4120:5120, 0, 6] += x.std(axis=0).mean() * tone(-200, 1000)
-    # The choice of where the network looks has a longer memory, so here it looks at every ridge.
+    # The choice of where the network looks has a longer memory, so here it always looks at the tone.
     monkeypatch.setattr(Shortlist, "choose", lambda _, scores, __: np.flatnonzero(scores > -99))
-    monkeypatch.setattr(Shortlist, "aim", lambda _, __, bins: bins)
+    monkeypatch.setattr(Shortlist, "aim", lambda _, __, bins: np.full_like(bins, 205))
     plain, marked = (Detector(LAYOUT, observation=observation).push(y) for y in (x, lit))
     change = abs(marked.score - plain.score)[:, 6]
     assert change.max() > 5
     assert change[plain.end_pulse >= 5120 + 1000 * observation].max() < 0.1
+
+
+def test_a_look_away_from_the_ridge_can_only_raise_a_score(monkeypatch):
+    x = simulate(Sea.preset("moderate"), [], LAYOUT, 4, 3).read()
+    monkeypatch.setattr(Shortlist, "aim", lambda _, __, bins: (bins + 40) % 256)
+    scores = []
+    for gate in (np.inf, -np.inf):
+        monkeypatch.setattr(Shortlist, "choose", lambda _, s, __, g=gate: np.flatnonzero(s > g))
+        scores.append(Detector(LAYOUT).push(x).score)
+    screened, looked = scores
+    assert (looked >= screened).all() and (looked > screened).any()
 
 
 def test_finds_weak_targets_on_unseen_simulated_seas():
