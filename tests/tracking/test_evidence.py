@@ -21,7 +21,7 @@ def naive_gain(speed_mps, cell, rarity, doppler_hz, strength_db):
         fast = np.interp(line_mps, [0.25, 0.35], [0, 1])
         over = max(gain - np.interp(strength_db[cell], [16, 22], [0, 0.6]), 0)
         glint = 2.6 * line * (1 - fast) * np.interp(rarity[cell], [2.1, 3], [0, 1])
-        return 0.2 * gain if gain < 0 else min(1.75 * over * (1 - line * fast) + glint, 3.6) * peak
+        return 0.2 * gain if gain < 0 else min(1.65 * over * (1 - line * fast) + glint, 4.2) * peak
     if speed_mps == 0:
         line = np.clip((strength_db[cell] - 11) / 3, 0, 1)
         sure = np.clip((rarity[cell] - 2.7) / 3.3, 0, 1)
