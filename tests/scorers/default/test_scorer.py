@@ -71,7 +71,7 @@ def test_a_score_sees_no_more_than_the_observation(observation, monkeypatch):
     x = simulate(Sea.preset("moderate"), [], LAYOUT, 8, 3).read()
     lit = x.copy()
     lit[4120:5120, 0, 6] += x.std(axis=0).mean() * tone(-200, 1000)
-    # The choice of where the network looks has a longer memory, so here it always looks at the tone.
+    # The choice of where the network looks has a longer memory, so here it looks at the tone.
     monkeypatch.setattr(Shortlist, "choose", lambda _, scores, __: np.flatnonzero(scores > -99))
     monkeypatch.setattr(Shortlist, "aim", lambda _, __, bins: np.full_like(bins, 205))
     plain, marked = (Detector(LAYOUT, observation=observation).push(y) for y in (x, lit))
@@ -88,7 +88,8 @@ def test_a_look_away_from_the_ridge_can_only_raise_a_score(monkeypatch):
         monkeypatch.setattr(Shortlist, "choose", lambda _, s, __, g=gate: np.flatnonzero(s > g))
         scores.append(Detector(LAYOUT).push(x).score)
     screened, looked = scores
-    assert (looked >= screened).all() and (looked > screened).any()
+    assert (looked >= screened).all()
+    assert (looked > screened).any()
 
 
 def test_finds_weak_targets_on_unseen_simulated_seas():
