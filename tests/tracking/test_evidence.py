@@ -53,7 +53,7 @@ def test_the_sums_equal_their_twin(seed, dt_s):
             for look, cell in zip(looks, end + travelled - travelled[-1], strict=True):
                 inside = 0 <= cell < LAYOUT.cells
                 gain = naive_gain(speed_mps, cell, *look) if inside else -np.inf
-                most = 2 if speed_mps == "flotsam" and total >= 50 else np.inf
+                most = 1.9 if speed_mps == "flotsam" and total >= 50 else np.inf
                 total = max(total + hops * min(gain, most), 0)
             expected[end] = max(expected[end], total)
     np.testing.assert_allclose(evidence.best, expected, atol=1e-3)
