@@ -74,7 +74,7 @@ class Keeper:
             alarm,
             ended=now if ended else None,
             updated=now,
-            guard_zones=tuple(dict.fromkeys(alarm.guard_zones + track.guard_zones)),
+            guard_zones=tuple(dict.fromkeys([*alarm.guard_zones, *track.guard_zones])),
             strength_db=max(strengths, default=None),
             length_m=track.length_m,
             course_deg=track.course_deg,

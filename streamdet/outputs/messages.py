@@ -98,7 +98,7 @@ def track_message(
         course_deg=None if course_deg is None else round(course_deg, 1) % 360,
         speed_mps=_rounded(speed_mps, 2),
         alarm=guarded and track.was_confirmed,
-        guard_zones=names,
+        guard_zones=list(names),
         was_confirmed=track.was_confirmed,
     )
 

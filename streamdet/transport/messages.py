@@ -60,7 +60,7 @@ class TrackReport(Sighting, kw_only=True, tag="track"):
     course_deg: float | None = None  # over the ground, which only a scan can measure
     speed_mps: float | None = None
     alarm: bool = False  # confirmed, and in a guard zone if there are any
-    guard_zones: tuple[str, ...] = ()
+    guard_zones: list[str] = []
 
 
 @dataclass
