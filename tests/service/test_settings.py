@@ -33,7 +33,8 @@ def test_the_example_shows_every_setting_and_each_line_works(loaded):
 
 def test_every_setting_but_the_zones_is_a_flag_of_the_same_name():
     flags = {option.opts[0] for option in command.params} - {"--config"}
-    assert flags == {f"--{name.replace('_', '-')}" for name in Settings.model_fields} - {"--zone"}
+    named = {f"--{name.replace('_', '-')}" for name in Settings.model_fields}
+    assert flags == named - {"--zone", "--guard-zone"}
 
 
 def test_a_flag_wins_and_paths_start_from_the_file(loaded, tmp_path):

@@ -40,6 +40,7 @@ PIXELS = """([id, kind]) => {
   return found.length >= 20 ? found : null;
 }"""
 # Notes what the page writes on canvases and sounds, and lets a test hide the tab.
+# It can also lift the veil from a plot that is not live, since a test's sea stands still.
 WATCHING = """
   Object.assign(window, { written: new Set(), tones: 0, tabHidden: false });
   Object.defineProperty(document, "hidden", { get: () => tabHidden });
@@ -47,6 +48,10 @@ WATCHING = """
   CanvasRenderingContext2D.prototype.fillText = function (...args) {
     written.add(String(args[0]));
     fillText.apply(this, args);
+  };
+  const { fillRect } = CanvasRenderingContext2D.prototype;
+  CanvasRenderingContext2D.prototype.fillRect = function (...args) {
+    if (!window.unveiled || this.fillStyle !== "rgba(8, 12, 17, 0.69)") fillRect.apply(this, args);
   };
   OscillatorNode.prototype.start = function (...args) { tones++; start.apply(this, args); };
 """
@@ -107,7 +112,10 @@ def boat(cell, speed_mps=0.0, **fields):
 
 def pixels(page, canvas, kind):
     """How high in the plot each pixel of this kind lies, from 0 to 1. It waits for some."""
-    return np.array(page.wait_for_function(PIXELS, arg=[canvas, kind], timeout=60_000).json_value())
+    page.evaluate("window.unveiled = true")
+    found = page.wait_for_function(PIXELS, arg=[canvas, kind], timeout=60_000).json_value()
+    page.evaluate("window.unveiled = false")
+    return np.array(found)
 
 
 def written(page, pattern):
