@@ -16,7 +16,6 @@ import time
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from threading import Timer
 
 import click
 import numpy as np
@@ -151,16 +150,23 @@ def stalled_subscriber(endpoint):
     return socket
 
 
+def stall(radar, daemon, seconds):
+    """A long stall drops the link, so the radar waits: what was in flight could not be tallied."""
+    daemon.wait_for(radar.tally["pulses_received"])
+    daemon.process.send_signal(signal.SIGSTOP)
+    time.sleep(seconds)
+    daemon.process.send_signal(signal.SIGCONT)
+    time.sleep(seconds / 2)
+    radar.sender.wait_for_subscriber(PATIENCE_S)
+
+
 def soak(radar, daemon, seconds, streams):
     radar.sender.wait_for_subscriber(PATIENCE_S)
     for part in range(streams):
         with stalled_subscriber(daemon.endpoint):
             for turn, _ in enumerate(radar.stream(seconds / streams)):
                 if (part, turn) == (1, 100):
-                    daemon.process.send_signal(signal.SIGSTOP)
-                    Timer(
-                        min(9, seconds / 100), daemon.process.send_signal, [signal.SIGCONT]
-                    ).start()
+                    stall(radar, daemon, min(9, seconds / 100))
                 daemon.wait_for(radar.tally["pulses_received"] - IN_FLIGHT_PULSES)
         daemon.wait_for(radar.tally["pulses_received"])
         if part < streams - 1:
