@@ -25,6 +25,7 @@ FITTED_SAMPLES, TESTED_SAMPLES, MOST_SCENES = 40e6, 14e6, 140  # in all the scen
 OTHER_SEAS, OTHER_SEED = 24, 20_000
 RATES, OBSERVATION_S = (1e-2, 1e-3), 0.512
 MOST_LOSS_ELSEWHERE = 0.03  # of Pd
+DRAWN_BACK = 0.3  # keeps most of the gain here, and little of the loss elsewhere
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def adapt(
     check_destination(out_dir)
     fitted, kept_back, tracks = _untracked(recordings, start)
     scenes = _scenes(fitted, FITTED_SAMPLES * min(effort, 1), seed, varied=True)
-    tuned = tune(start, scenes, seed=seed, effort=effort)
+    tuned = tune(start, scenes, seed=seed, effort=effort, drawn_back=DRAWN_BACK)
     names = [identity(recording) for recording in recordings]
     before = start.manifest["training"]
     training = before | {

@@ -26,9 +26,18 @@ def check_tunable(bundle: Bundle) -> None:
 
 
 def tune(
-    start: Bundle, scenes: Sequence[Scene], *, seed: int, effort: float = 1.0, map: Map = map
+    start: Bundle,
+    scenes: Sequence[Scene],
+    *,
+    seed: int,
+    effort: float = 1.0,
+    drawn_back: float = 0.0,
+    map: Map = map,
 ) -> Bundle:
-    """An uncalibrated bundle. A higher PRF gets fewer steps, as each costs more."""
+    """An uncalibrated bundle. A higher PRF gets fewer steps, as each costs more.
+
+    The weights end `drawn_back` of the way to those of `start`.
+    """
     check_tunable(start)
     layouts = list(dict.fromkeys(replace(s.layout, cells=IPIX_LAYOUT.cells) for s in scenes))
     seconds = min(sum(scene.seconds for scene in scenes) / len(scenes), 20.0)
@@ -40,4 +49,7 @@ def tune(
     screen, network = imported(start)
     fit_screen(screen, source, max(10, round(SCREEN_STEPS * effort)), SCREEN_RATE)
     fit_network(network, source, max(10, round(STEPS * effort)), RATE)
+    for tuned, first in zip((screen, network), imported(start), strict=True):
+        for weight, before in zip(tuned.parameters(), first.parameters(), strict=True):
+            weight.data.lerp_(before.data, drawn_back)
     return exported(screen, network, source)
