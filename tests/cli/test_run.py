@@ -170,7 +170,7 @@ def test_a_first_run_by_a_user_with_nowhere_to_write_loses_nothing(tmp_path, rad
     with service(tmp_path, radar.endpoint, *FLAGS, **options) as daemon:
         assert daemon.heard.messages[0]["state"] == "starting"
         send(radar, stream)
-        assert "ready" in wait_until(lambda: [entry["event"] for entry in daemon.log()])
+        wait_until(lambda: "ready" in [entry["event"] for entry in daemon.log()])
         daemon.heard.status(pulses_processed=4000)
     assert not list(package.rglob("*.nbi"))
     assert daemon.heard.of("detection") == offline(stream)
