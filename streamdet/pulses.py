@@ -1,6 +1,5 @@
 """What a stream of pulses looks like, and one block of it."""
 
-import functools
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -235,8 +234,3 @@ def checked_block(
     if azimuths is not None and azimuths.shape != (len(samples),):
         raise StreamdetError(f"azimuth_deg must be one angle, or {len(samples)} of them")
     return Block(layout, samples, first_pulse, time, azimuths)
-
-
-def any_pol(channels: np.ndarray) -> np.ndarray:
-    """bool [cell] from bool [cell, pol]. NumPy's `any` is slow along so short an axis."""
-    return functools.reduce(np.logical_or, channels.T[1:], channels[:, 0].copy())

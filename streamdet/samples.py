@@ -8,9 +8,6 @@ import numpy as np
 from streamdet.errors import StreamdetError
 from streamdet.pulses import Layout
 
-_COMPLEX = {"complex64": "<f4", "int16": "<i2", "int8": "i1", "uint8": "u1"}
-_REAL = {"float32": "<f4", "real-int16": "<i2"}
-
 
 @dataclass(frozen=True)
 class SampleType:
@@ -19,12 +16,10 @@ class SampleType:
 
     @classmethod
     def named(cls, name: str, layout: Layout) -> "SampleType":
-        if name in _COMPLEX:
-            return cls(np.dtype(_COMPLEX[name]))
-        if name not in _REAL:
-            names = ", ".join([*_COMPLEX, *_REAL])
+        if name not in _NAMED:
+            names = ", ".join(_NAMED)
             raise StreamdetError(f"sample_type must be one of {names}, not {name!r:.40}")
-        return cls(np.dtype(_REAL[name]), True).checked(name, layout)
+        return _NAMED[name].checked(name, layout)
 
     def checked(self, name: str, layout: Layout) -> "SampleType":
         if self.real and not layout.dechirped:
@@ -45,3 +40,13 @@ class SampleType:
     def read(self, path: Path, offset: int, pulses: int, layout: Layout) -> np.ndarray:
         count = pulses * self.pulse_bytes(layout) // self.value.itemsize
         return self.pulses(np.fromfile(path, self.value, count, offset=offset), layout)
+
+
+_NAMED = {
+    "complex64": SampleType(np.dtype("<f4")),
+    "int16": SampleType(np.dtype("<i2")),
+    "int8": SampleType(np.dtype("i1")),
+    "uint8": SampleType(np.dtype("u1")),
+    "float32": SampleType(np.dtype("<f4"), real=True),
+    "real-int16": SampleType(np.dtype("<i2"), real=True),
+}

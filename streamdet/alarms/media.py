@@ -20,7 +20,7 @@ from streamdet.errors import StreamdetError
 from streamdet.outputs.recent import Recent
 from streamdet.recordings.drafts import replacing
 
-GATHER_S, TIDY_S = 2.0, 60.0
+GATHER_S, TIDY_S = 4.0, 60.0
 NICENESS = 10  # so that on a busy core it works between the hops
 MOST_CLIPS = 128  # at once
 WRITING_SHARE = 0.75  # of the store's size, for the clips that are being written

@@ -69,6 +69,7 @@ class Detector:
         self._stages = self._new_stages()
         self._dropped = np.zeros(layout.cells, np.int64)
         self._antenna = Antenna(layout, self._stages.scorer.span_hops)
+        self.served_scans = served_scans(layout, self._stages.scorer.least_hops)  # in words
         self._held_pulse = 0  # when a window last lay within the beam
         tracker = Tracker(layout, self.observation_s, zones, false_tracks_per_hour)
         self._tracker = tracker if tracking else None
@@ -178,17 +179,12 @@ class Detector:
                 return State.ANTENNA_MOVING
         elif not self._unbroken:
             return State.WARMING_UP
-        if stages.front.hops and not self.live_pols:
+        if stages.front.hops and not stages.front.heard:
             return State.NO_LIVE_CHANNEL
         if stages.front.coherence.lost:
             return State.NOT_COHERENT
-        ready = stages.settled if turning else stages.warm and stages.usable().any()
+        ready = stages.settled if turning else stages.warm and np.count_nonzero(stages.usable())
         return State.DETECTING if ready else State.WARMING_UP
-
-    @property
-    def served_scans(self) -> str:
-        """In words, how fast the antenna may move."""
-        return served_scans(self.layout, self._stages.scorer.least_hops)
 
     @property
     def live_pols(self) -> tuple[str, ...]:

@@ -11,9 +11,10 @@ from streamdet.compass import MOST_BEARINGS, Compass
 from streamdet.detection.antenna import Antenna
 from streamdet.detection.decisions import Decisions
 from streamdet.detection.threshold import Threshold, realised_pfa
+from streamdet.frontend.channels import any_pol
 from streamdet.frontend.front import FrontEnd, FrontMemory
 from streamdet.frontend.hops import Hop
-from streamdet.pulses import HOP_S, Layout, any_pol, whole_hops
+from streamdet.pulses import HOP_S, Layout, whole_hops
 from streamdet.scorers.bundle import Bundle
 from streamdet.scorers.calibration import calibrated_scores, rescaled
 from streamdet.scorers.protocol import make_scorer

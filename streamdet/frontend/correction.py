@@ -56,7 +56,7 @@ class Correction:
         common = np.empty_like(self._shown)
         middle_means(self._shown, live, self._references.surroundings, common)
         negligible, references = noise_power.copy(), self._references
-        if references.occupied.any():
+        if np.count_nonzero(references.occupied):
             reach = references.envelope, references.guard_cells
             add_still_sidelobes(self._shown, common, references.occupied, *reach, negligible)
         tiles.each_strip(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from streamdet.frontend.channels import ripe_channels
 from streamdet.frontend.coherence import CoherenceWatch
 from streamdet.frontend.correction import Correction
 from streamdet.frontend.gain import GainWatch
@@ -79,6 +80,11 @@ class FrontEnd:
         ):
             self._start_learning()
 
+    @property
+    def heard(self) -> bool:
+        """Whether any channel of the latest hop was live."""
+        return not self._dead_hops
+
     def restart(self) -> None:
         """The antenna has stepped, so no window goes on."""
         self.run_hops[:] = self.unbroken_hops = 0
@@ -102,7 +108,7 @@ class FrontEnd:
         if self._dead_hops % RESCALE_HOPS == RESCALE_HOPS - 1 and self._repair.fit_scale(raw):
             self._start_learning()
         self._repair.apply(raw, out, self.live)
-        self._dead_hops = 0 if self.live.any() else self._dead_hops + 1
+        self._dead_hops = 0 if np.count_nonzero(self.live) else self._dead_hops + 1
         self._correction.apply(out, self.live, self.spectrum.noise_power, self.tiles)
         self.coherence.note(out, self.live)
         return out
@@ -117,7 +123,9 @@ class FrontEnd:
 
     def usable(self, span_hops: int) -> np.ndarray:
         """bool [cell, pol]: the channels with a whole window so long, and a settled spectrum."""
-        return (self.run_hops >= span_hops) & (self.spectrum.learned_hops >= self._least_learned)
+        return ripe_channels(
+            self.run_hops, span_hops, self.spectrum.learned_hops, self._least_learned
+        )
 
     def _start_learning(self) -> None:
         self._gain, self._starts = GainWatch(), self._starts + 1

@@ -7,6 +7,7 @@ from functools import reduce
 import numpy as np
 from scipy import fft
 
+from streamdet.frontend.channels import any_pol
 from streamdet.frontend.echoes import NEPERS_PER_DB, find_echoes, flank, over_flanks
 from streamdet.frontend.periodogram import Periodograms, hann
 from streamdet.frontend.references import References
@@ -23,7 +24,7 @@ from streamdet.frontend.sidelobes import (
 from streamdet.frontend.tiles import Tiles
 from streamdet.jit import kernel
 from streamdet.lanes import LANES, any_greater, greater, highest, load, splat, store
-from streamdet.pulses import Layout, any_pol
+from streamdet.pulses import Layout
 
 WINDOW_HOPS = 4
 MEMORY_HOPS = 128

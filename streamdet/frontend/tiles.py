@@ -26,14 +26,17 @@ class Tiles:
     def share(self, work: Callable[[slice], object], count: int, most: int) -> None:
         """The same for any `count` things, in even runs of at most `most`."""
         runs = _runs(count, most, self._threads)
+        if self._pool is None:
+            for run in runs:
+                work(run)
+            return
         waiting = iter(runs)
 
         def drain() -> None:
             for run in waiting:
                 work(run)
 
-        helpers = min(self._threads, len(runs)) - 1
-        others = [self._pool.submit(drain) for _ in range(helpers)] if self._pool else []
+        others = [self._pool.submit(drain) for _ in range(min(self._threads, len(runs)) - 1)]
         drain()
         for other in others:
             other.result()

@@ -4,8 +4,6 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from streamdet.detection.decisions import Decisions
 from streamdet.detection.zones import Zone, guarding
 from streamdet.outputs.geodesy import position
@@ -44,7 +42,8 @@ def detection_messages(
     `velocity_mps` is always positive towards the radar.
     """
     messages = []
-    for row, index in np.argwhere(decisions.detected).tolist():
+    rows, indices = decisions.detected.nonzero()
+    for row, index in zip(rows.tolist(), indices.tolist(), strict=True):
         end_pulse = int(decisions.end_pulse[row])
         azimuth_deg = float(decisions.azimuth_deg[row])
         doppler_hz = float(decisions.doppler_hz[row, index])
@@ -104,4 +103,7 @@ def track_message(
 
 
 def _rounded(value: float | None, digits: int) -> float | None:
-    return None if value is None or not math.isfinite(value) else round(value, digits)
+    """Several times quicker than `round` with digits, which goes through decimal text."""
+    if value is None or not math.isfinite(value):
+        return None
+    return round(value * 10**digits) / 10**digits

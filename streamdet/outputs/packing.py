@@ -26,14 +26,12 @@ class Packed:
 
     def read(self, pulses: slice, cells: slice) -> np.ndarray:
         """complex64 [pulse, pol, cell]."""
-        parts = slice(2 * cells.start, 2 * cells.stop)
-        middle, step = self.levels[..., parts]
-        return (self.counts[pulses, :, parts] * step + middle).view(np.complex64)
+        return unpack(self.counts[pulses], self.levels, 2 * cells.start, 2 * cells.stop).view("c8")
 
 
 def rehearse() -> None:
     for count_type in (np.int8, np.int16):
-        Packed.of(np.ones((2, 1, 2), np.complex64), count_type)
+        Packed.of(np.ones((2, 1, 2), np.complex64), count_type).read(slice(2), slice(0, 2))
 
 
 @kernel
@@ -61,3 +59,16 @@ def pack(values: np.ndarray, counts: np.ndarray, levels: np.ndarray, most: np.fl
         for n in range(width):
             count = np.rint((x[n] - middle[n]) * gain[n])
             out[n] = np.int32(count if abs(count) <= most else 0)
+
+
+@kernel
+def unpack(counts: np.ndarray, levels: np.ndarray, first: int, stop: int) -> np.ndarray:
+    """float32 [pulse, pol, first:stop] of counts step + middle."""
+    out = np.empty((*counts.shape[:2], max(min(stop, counts.shape[2]) - first, 0)), np.float32)
+    for pol in range(counts.shape[1]):
+        middle, step = levels[0, pol, first:], levels[1, pol, first:]
+        for pulse in range(len(counts)):
+            x, y = counts[pulse, pol, first:], out[pulse, pol]
+            for n in range(len(y)):
+                y[n] = x[n] * step[n] + middle[n]
+    return out

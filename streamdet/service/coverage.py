@@ -30,7 +30,7 @@ class Coverage:
         self.moving_share = 0.0  # of recent time, in which the antenna was too fast
         self._deciding, self._azimuth_deg = False, math.nan
         self._end_pulse: int | None = None
-        self._last_pulses = np.empty(0, np.complex64)
+        self._last_pulses = b""
         self._live_share = np.ones(0, np.float32)
 
     def restart(self, cells: int, changed: str | None) -> None:
@@ -48,7 +48,7 @@ class Coverage:
         self._now_s += passed_s
         decided_s = 0.0
         for live, azimuth_deg in zip(decisions.live, decisions.azimuth_deg.tolist(), strict=True):
-            if live.any():
+            if np.count_nonzero(live):
                 turn = abs(turn_deg(azimuth_deg, self._azimuth_deg))
                 stepped = turn > STEP * block.layout.working_beamwidth_deg
                 decided_s += STEP_S if stepped else block.layout.hop_pulses / prf_hz
@@ -78,9 +78,10 @@ class Coverage:
 
     def _watch_for_repeats(self, block: Block) -> None:
         ends = block.samples[:: max(len(block.samples) - 1, 1)]
-        same = ends.size > 8 and np.array_equal(ends, self._last_pulses)
+        pulses = ends.tobytes()
+        same = ends.size > 8 and pulses == self._last_pulses and not np.isnan(ends).any()
         self._frozen_s = self._frozen_s + len(block.samples) / block.layout.prf_hz if same else 0.0
-        self._last_pulses = ends.copy()
+        self._last_pulses = pulses
 
     @property
     def frozen(self) -> bool:

@@ -32,7 +32,7 @@ log = structlog.get_logger()
 
 STATUS_EVERY_S = 1.0
 OVERLOAD_SHOWN_S = 3.0  # so that one skip is seen by whoever reads the status
-_IDLE_WAIT_S, _LOADING_WAIT_S = 0.25, 0.02
+_IDLE_WAIT_S, _LOADING_WAIT_S, _STATUS_SLACK_S = 0.25, 0.02, 0.07
 
 
 class Daemon:
@@ -87,7 +87,9 @@ class Daemon:
 
     def _receive(self) -> None:
         wait_s = _LOADING_WAIT_S if self._loader.busy else _IDLE_WAIT_S
-        wait_s = 0 if self._backlog else min(wait_s, max(self._status_due_s - time.monotonic(), 0))
+        # A status waits a little for a block, which spares it a waking of its own.
+        left_s = self._status_due_s + _STATUS_SLACK_S - time.monotonic()
+        wait_s = 0 if self._backlog else min(wait_s, max(left_s, 0))
         waited_s, shedder, backlog = self._feed.waited_s, self._shedder, self._backlog
         for arrival in self._feed.receive(wait_s):
             block, skipped_s = arrival.block, backlog.skipped_s

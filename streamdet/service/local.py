@@ -66,7 +66,7 @@ class LocalEngine:
         if detector is None or tracker is None:
             raise AssertionError("push before start")
         decisions = detector.push(block)
-        dropped, began_s = int(detector.take_dropped().sum()), perf_counter()
+        dropped, began_s = sum(detector.take_dropped().tolist()), perf_counter()
         tracks = tracker.update(decisions)
         tracks += tracker.wait_until(block.end_pulse)
         stage_s = {**detector.stage_s, "track": perf_counter() - began_s}

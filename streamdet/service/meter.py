@@ -48,6 +48,6 @@ class Meter:
         return HopTimings(
             list(end_pulses),
             list(times),
-            [round(1e3 * seconds, 3) for seconds in latencies_s],
-            {name: [round(1e3 * s.get(name, 0.0), 3) for s in stages_s] for name in names},
+            [round(1e6 * seconds) / 1e3 for seconds in latencies_s],
+            {name: [round(1e6 * s.get(name, 0.0)) / 1e3 for s in stages_s] for name in names},
         )

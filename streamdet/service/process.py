@@ -51,12 +51,17 @@ def supervise(work: Callable[[Requests], None], reloads: bool = False) -> NoRetu
     """Runs work until it ends or a signal stops it, then exits 0. Its errors are raised here.
 
     Python handles signals only between bytecodes of the main thread, and the compiler can hold a
-    thread for seconds. So the main thread does nothing but wait, and has the last word.
+    thread for seconds. So the main thread does nothing but wait, and has the last word. A pipe
+    wakes it, whichever thread a signal lands on.
     """
+    asleep, bell = os.pipe()
+    os.set_blocking(bell, False)
+    signal.set_wakeup_fd(bell)
     requests = _catch_signals(reloads)
     future = in_background(lambda: work(requests))
+    future.add_done_callback(lambda _: os.write(bell, b"."))
     while not (future.done() or requests.stop.is_set()):
-        wait([future], 0.25)
+        os.read(asleep, 1)
     done = wait([future], STOP_DEADLINE_S).done
     from streamdet.logs import flush_logs
 

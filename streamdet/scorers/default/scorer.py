@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from streamdet.errors import StreamdetError
+from streamdet.frontend.channels import any_pol
 from streamdet.frontend.front import FrontEnd
 from streamdet.frontend.spectrum import WINDOW_HOPS
-from streamdet.pulses import Layout, any_pol, whole_hops
+from streamdet.pulses import Layout, whole_hops
 from streamdet.scorers.bundle import Bundle
 from streamdet.scorers.calibration import Habits
 from streamdet.scorers.default.images import IMAGE_HOPS, ImageMaker, crop
