@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from streamdet.compass import turn_deg
 from streamdet.pulses import Layout
 
 # The field of a layout that each option or setting fills, where the data do not.
@@ -29,7 +30,7 @@ def changed_field(old: Layout, new: Layout) -> str | None:
             continue
         known = now is not None and before is not None
         if name in ("latitude_deg", "longitude_deg"):
-            noise = not known or abs((now - before + 180) % 360 - 180) <= SITE_NOISE_DEG
+            noise = not known or abs(turn_deg(now, before)) <= SITE_NOISE_DEG
         elif name == "first_range_m":
             noise = known and abs(now - before) <= RANGE_NOISE_CELLS * old.working_spacing_m
         else:

@@ -185,6 +185,10 @@ class Block:
             None if self.azimuth_deg is None else self.azimuth_deg[start:stop],
         )
 
+    def on_hops_of(self, hop_pulse: int) -> "Block":
+        """What a detector must start from, to decide when one with a hop at this pulse does."""
+        return self.part((hop_pulse - self.first_pulse) % self.layout.hop_pulses)
+
     def follows(self, earlier: "Block") -> bool:
         """Whether the two could have been one block."""
         if earlier.end_pulse != self.first_pulse or earlier.layout != self.layout:

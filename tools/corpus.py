@@ -83,13 +83,6 @@ def measured_record(name: str) -> Recording:
     return Recording.of(samples, replace(IPIX_LAYOUT, cells=1, pols=pols), name, truth=Truth())
 
 
-def measured_records(
-    leave_out: Collection[str] = (), with_40: bool = False
-) -> dict[str, Recording]:
-    """The measured records by name, as plain single-cell recordings."""
-    return {name: measured_record(name) for name in record_names(leave_out, with_40)}
-
-
 def corpus(
     count: int = 200,
     *,

@@ -2,9 +2,7 @@
 
 import csv
 import json
-import re
 import sys
-import zipfile
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -14,6 +12,7 @@ import numpy as np
 import structlog
 
 from streamdet.cli._progress import progress
+from streamdet.cli._results import CSV_COLUMNS, SCORE_ARRAYS, prepare_output
 from streamdet.cli._spreadsheet import as_text
 from streamdet.cli._summary import Summary
 from streamdet.detection.offline import Step
@@ -28,20 +27,7 @@ from streamdet.transport.messages import Detection, TrackReport
 
 log = structlog.get_logger()
 
-CSV_COLUMNS = (
-    *("file", "end_pulse", "time", "cell", "range_m", "azimuth_deg", "velocity_mps"),
-    *("doppler_hz", "strength_db", "score", "threshold"),
-)
-_SCORE_ARRAYS = ("end_pulse", "score", "detected", "threshold", "live")
 _SCORES_VERSION = 1
-_PICTURE_SUFFIXES = (".png", ".pdf", ".svg")
-# The maker's field of a PNG, a PDF and an SVG, as Matplotlib lays each out and no editor does.
-_OWN_PICTURE = re.compile(
-    rb"\x89PNG.{33}tEXtSoftware\0streamdet"
-    rb"|%PDF.*<< /Creator \(streamdet\)\s*/Producer \(Matplotlib"
-    rb"|<\?xml[^>]*>\s*<!DOCTYPE svg.{,900}<cc:Agent>\s*<dc:title>streamdet</dc:title>",
-    re.DOTALL,
-)
 
 
 class Outputs:
@@ -94,7 +80,7 @@ class Outputs:
                 self._report(recording, step, summary)
                 summary.add(step)
                 if self._scores:
-                    kept.append([getattr(step.decisions, name) for name in _SCORE_ARRAYS])
+                    kept.append([getattr(step.decisions, name) for name in SCORE_ARRAYS])
                 if picture:
                     picture.add(step)
                 advance(step.pulses)
@@ -143,32 +129,8 @@ def _named(pattern: Path, recording: Recording) -> Path:
     return Path(str(pattern).replace("{name}", Path(recording.name).stem))
 
 
-def prepare_output(path: Path, option: str) -> None:
-    """An earlier result of the same kind is replaced. Anything else may be somebody's data."""
-    if option == "--plot" and path.suffix.lower() not in _PICTURE_SUFFIXES:
-        raise StreamdetError(f"--plot must end in one of {', '.join(_PICTURE_SUFFIXES)}")
-    if path.exists() and not (path.is_file() and _is_result(path, option)):
-        raise StreamdetError(f"{path} exists, and is not an earlier result of {option}")
-    path.parent.mkdir(parents=True, exist_ok=True)
-
-
-def _is_result(path: Path, option: str) -> bool:
-    with path.open("rb") as file:
-        head = file.read(4096)
-    if not head:
-        return True
-    if option == "--csv":
-        return head.startswith(f"{','.join(CSV_COLUMNS)}\n".encode())
-    if option == "--scores":
-        if not zipfile.is_zipfile(path):
-            return False
-        with zipfile.ZipFile(path) as archive:
-            return archive.namelist() == [f"{name}.npy" for name in (*_SCORE_ARRAYS, "version")]
-    return bool(_OWN_PICTURE.match(path.read_bytes()))
-
-
 def _write_scores(path: Path, steps: list[list[np.ndarray]]) -> None:
     columns = map(np.concatenate, zip(*steps, strict=True))
-    arrays: dict[str, Any] = dict(zip(_SCORE_ARRAYS, columns, strict=True))
+    arrays: dict[str, Any] = dict(zip(SCORE_ARRAYS, columns, strict=True))
     with replacing(path) as draft, draft.open("wb") as file:
         np.savez(file, **arrays, version=_SCORES_VERSION)

@@ -18,6 +18,7 @@ from matplotlib.ticker import MaxNLocator
 from streamdet.cli._plan import Plan
 from streamdet.detection.offline import Step
 from streamdet.detection.zones import Zone
+from streamdet.outputs.figures import save_figure
 from streamdet.recordings import Recording
 
 _MOST_COLUMNS, _MOST_ROWS = 1400, 500  # about the picture's pixels, so no detection is lost
@@ -84,8 +85,7 @@ class Picture:
             handles=key + self._draw_lines(axes), loc="outside lower center", ncols=4, frameon=False
         )
         self._label(axes)
-        maker = "Software" if path.suffix.lower() == ".png" else "Creator"
-        page.savefig(path, dpi=150, metadata={maker: "streamdet"})
+        save_figure(page, path, dpi=150)
 
     def _draw_lines(self, axes: Axes) -> list[Line2D]:
         """Draws the tracks and the truth, and returns one line of each kind for the key."""

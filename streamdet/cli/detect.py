@@ -108,7 +108,7 @@ def _naming(path: Path) -> "Iterator[None]":
 
 
 def _configured(config: Path, flags: dict[str, Any]) -> dict[str, Any]:
-    from streamdet.service.settings import load_settings
+    from streamdet.service.settings_file import load_settings
 
     settings = load_settings(config, flags)
     others = {"doppler_sign": settings.doppler_sign, "guards": settings.guard_zone}

@@ -56,6 +56,8 @@ def _open(path: Path, hints: dict[str, Any]) -> tuple[Any, bool]:
 
 
 def _rows(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    from streamdet.pulses import UNKNOWN_POLARIZATION
+
     yield "format", facts["format"] + _shown(", IPIX dwell #{}", facts["dwell"], "")
     if facts["start_time"] is not None:
         yield "start", f"{datetime.fromtimestamp(facts['start_time'], UTC):%Y-%m-%d %H:%M:%S} UTC"
@@ -75,7 +77,7 @@ def _rows(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
     for path in facts["targets"] or ():
         yield "target", _target(path, facts)
     for pol, channel in facts["channels"].items():
-        yield "samples" if pol == "XX" else pol, _channel(channel, facts["cells"])
+        yield "samples" if pol == UNKNOWN_POLARIZATION else pol, _channel(channel, facts["cells"])
 
 
 def _shown(form: str, value: Any, otherwise: str = _UNKNOWN) -> str:

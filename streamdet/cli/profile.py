@@ -43,7 +43,7 @@ def command(as_json: bool, plot: Path | None, **options: Any) -> None:
 
     from rich.console import Console
 
-    from streamdet.cli._outputs import prepare_output
+    from streamdet.cli._results import prepare_output
     from streamdet.recordings.drafts import replacing
     from streamdet.service.profiling.report import report
 

@@ -29,7 +29,7 @@ def command(out: Path, config: Path | None, seconds: float | None, **options: An
     def save(requests: "Requests") -> None:
         from streamdet.logs import configure_logs
         from streamdet.service.recorder import record
-        from streamdet.service.settings import load_settings
+        from streamdet.service.settings_file import load_settings
 
         configure_logs(service=True)
         settings = load_settings(config, given(**options))

@@ -38,7 +38,7 @@ def _serve(config: Path | None, options: dict[str, Any], requests: "Requests") -
     from streamdet.service.daemon import Daemon
     from streamdet.service.engine import Engine
     from streamdet.service.local import LocalEngine
-    from streamdet.service.settings import load_settings
+    from streamdet.service.settings_file import load_settings
 
     settings = load_settings(config, options)
     configure_logs(settings.log_format, settings.log_level, service=True)

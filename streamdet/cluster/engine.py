@@ -18,7 +18,7 @@ from streamdet.errors import StreamdetError
 from streamdet.pulses import POLARIZATIONS, UNKNOWN_POLARIZATION, Block, Layout
 from streamdet.scorers.bundle import Bundle, load_bundle
 from streamdet.service.engine import EngineState, Outcome
-from streamdet.service.settings import Settings
+from streamdet.service.settings import DETECTOR_SHAPE, Settings
 from streamdet.states import State
 from streamdet.tracking.track import Track
 from streamdet.tracking.tracker import Tracker
@@ -55,7 +55,6 @@ class ClusterEngine:
         self._track_ids = count(1)
         self._jobs: list[_ShardJob] = []
         self._state, self._served_scans = State.WARMING_UP, ""
-        self._run = (0, 0)  # where the unbroken run of pulses began, and where it has got to
 
     def prepare(self, settings: Settings) -> Callable[[], None]:
         bundle = load_bundle(settings.model)
@@ -67,7 +66,7 @@ class ClusterEngine:
             self._bundle = bundle
             self._pool.wait_for_all()
         elif bundle.manifest != self._bundle.manifest or (
-            settings.changed(self._settings) & {"observation", "pol", "threads"}
+            settings.changed(self._settings) & DETECTOR_SHAPE - {"model"}
         ):
             raise StreamdetError(
                 "on a cluster, a new model, observation, pol or threads needs a restart"
@@ -88,7 +87,7 @@ class ClusterEngine:
         shards = plan_shards(layout.cells, sample.halo_cells, self._pool.size)
         self._jobs, self._state = [_ShardJob(shard) for shard in shards], State.WARMING_UP
         self._served_scans = sample.served_scans
-        self._layout, self._run = layout, (0, 0)
+        self._layout = layout
         self._tracker = Tracker(
             layout,
             sample.observation_s,
@@ -101,14 +100,11 @@ class ClusterEngine:
     def push(self, block: Block) -> Outcome:
         assert self._tracker is not None, "push before start"
         began_s = time.perf_counter()
-        self._run = (
-            self._run[0] if block.first_pulse == self._run[1] else block.first_pulse,
-            block.end_pulse,
-        )
         self._assign_workers()
-        asked = [job for job in self._jobs if self._send(job, block)]
-        deadline_s = time.monotonic() + ANSWER_S
-        replies = [(job.shard, reply) for job in asked if (reply := self._receive(job, deadline_s))]
+        newcomers = [job for job in self._jobs if not job.stream]
+        replies = self._ask([job for job in self._jobs if job.stream], block)
+        start = block.on_hops_of(replies[0][1].hop_pulse) if replies else block
+        replies += self._ask(newcomers, start) if len(start.samples) else []
         heard_s = time.perf_counter()
         whole, tracks = merge([(shard, reply.report) for shard, reply in replies], self._tracker)
         tracks += self._tracker.wait_until(block.end_pulse)
@@ -132,16 +128,15 @@ class ClusterEngine:
                 job.link, job.stream = self._pool.take(), ""
                 job.blind |= job.link is None
 
+    def _ask(self, jobs: list[_ShardJob], block: Block) -> list[tuple[Shard, Reply]]:
+        asked = [job for job in jobs if self._send(job, block)]
+        deadline_s = time.monotonic() + ANSWER_S
+        return [(job.shard, reply) for job in asked if (reply := self._receive(job, deadline_s))]
+
     def _send(self, job: _ShardJob, block: Block) -> bool:
         if job.link is None:
             return False
-        if not job.stream:
-            # A newcomer starts where a hop starts, so that all shards decide at the same pulses.
-            skipped = (self._run[0] - block.first_pulse) % block.layout.hop_pulses
-            if skipped >= len(block.samples):
-                return False
-            block, job.stream = block.part(skipped), uuid.uuid4().hex
-        shard = job.shard
+        shard, job.stream = job.shard, job.stream or uuid.uuid4().hex
         try:
             request = Request(job.stream, shard.cut(block), Order(shard, self._settings.pfa))
             job.link.send(request.frames())

@@ -50,6 +50,7 @@ class Reply(msgspec.Struct):
     stage_s: dict[str, float]
     realised_pfa: float | None
     live_pols: tuple[str, ...]
+    hop_pulse: int
 
     def frames(self) -> list[bytes]:
         return [msgspec.msgpack.encode(self, enc_hook=_described)]

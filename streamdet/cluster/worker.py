@@ -38,5 +38,5 @@ def _answer(link: Link, options: Mapping[str, Any]) -> None:
         detector = running.detector
         detector.pfa = request.order.pfa
         report = running.push(request.block)
-        reply = Reply(report, detector.stage_s, detector.realised_pfa, detector.live_pols)
-        link.send(reply.frames())
+        facts = detector.stage_s, detector.realised_pfa, detector.live_pols, detector.hop_pulse
+        link.send(Reply(report, *facts).frames())

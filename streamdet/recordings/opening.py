@@ -16,6 +16,7 @@ import numpy as np
 
 from streamdet import leftovers
 from streamdet.errors import StreamdetError
+from streamdet.names import readable
 from streamdet.pulses import Block
 from streamdet.recordings import containers
 from streamdet.recordings.archives import COMPRESSED, unpack
@@ -78,8 +79,7 @@ def open_recording(path: str | os.PathLike[str], **hints: Any) -> Recording:
                     )
                 yield block
 
-    name = os.fsencode(Path(path).name).decode(errors="backslashreplace")
-    return replace(recording, name=name, source=source)
+    return replace(recording, name=readable(Path(path).name), source=source)
 
 
 def _compressed(raw: Recording) -> Recording:

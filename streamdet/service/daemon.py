@@ -9,6 +9,7 @@ from typing import Self
 
 import structlog
 
+from streamdet.names import readable
 from streamdet.outputs.messages import detection_messages, track_message
 from streamdet.pulses import Clock
 from streamdet.service.backlog import Backlog
@@ -19,7 +20,7 @@ from streamdet.service.notify import Notifier
 from streamdet.service.outlets import Outlets
 from streamdet.service.process import Requests
 from streamdet.service.reload import Loader
-from streamdet.service.settings import Settings, spelled
+from streamdet.service.settings import DETECTOR_SHAPE, Settings, spelled
 from streamdet.service.shedding import Shedder
 from streamdet.service.watch import Watch
 from streamdet.states import State
@@ -179,7 +180,7 @@ class Daemon:
         log.info("reloaded", changed=sorted(map(spelled, self.settings.changed(old))))
         self._watch.retry()
         self.outlets.doppler_sign = self.settings.doppler_sign
-        if self.settings.changed(old) & {"model", "observation", "pol", "threads"}:
+        if self.settings.changed(old) & DETECTOR_SHAPE:
             self._shedder.forget()
 
     def _report(self) -> None:
@@ -195,12 +196,12 @@ class Daemon:
             blind = self._watch.blind(engine, layout, settings)
             remarks = self._watch.remarks(layout, settings)
         verdict = self._verdict(engine, blind, now_s)
-        detail = " ".join([verdict.detail(remarks), *self.outlets.remarks()])
+        detail = readable(" ".join([verdict.detail(remarks), *self.outlets.remarks()]))
         self._announce(verdict, detail)
         self._counters.output_errors = self.outlets.errors
         found = {"state": verdict.state, "blind_ranges": tuple(chain(*blind.values()))}
         status = Status(
-            **{**vars(engine), **self._meter.read(), **found},
+            **{**vars(engine), **self._meter.read(), **found, "model": readable(engine.model)},
             detail=detail,
             healthy=verdict.healthy,
             false_tracks_per_hour=settings.false_tracks_per_hour,

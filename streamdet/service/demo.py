@@ -13,8 +13,9 @@ from streamdet.service.daemon import Daemon
 from streamdet.service.local import LocalEngine
 from streamdet.service.process import Requests, in_background
 from streamdet.service.replay import replay
-from streamdet.service.settings import load_settings
+from streamdet.service.settings_file import load_settings
 from streamdet.states import State
+from streamdet.transport.endpoints import ANY_PORT
 from streamdet.transport.messages import PlainMessage
 from streamdet.transport.sender import FeedSender
 from streamdet.transport.subscriber import Subscriber
@@ -22,7 +23,6 @@ from streamdet.transport.subscriber import Subscriber
 if TYPE_CHECKING:
     from streamdet.recordings import Recording
 
-ANY_PORT = "127.0.0.1:0"
 LAYOUT = Layout(1000.0, 14, POLARIZATIONS, 2574.0, 15.0, 9.39e9, 0.9)
 BEARING_DEG = 129.0
 TARGET_CELL = 7

@@ -12,7 +12,7 @@ from streamdet.logs import silenced
 from streamdet.pulses import Block, Layout
 from streamdet.scorers.bundle import Bundle, load_bundle
 from streamdet.service.engine import EngineState, Outcome
-from streamdet.service.settings import Settings
+from streamdet.service.settings import DETECTOR_SHAPE, Settings
 from streamdet.tracking.track import Track
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class LocalEngine:
 
     def _adopt(self, settings: Settings, bundle: Bundle) -> None:
         if (detector := self._detector) is not None:
-            changed = settings.changed(self._settings) & {"model", "observation", "pol", "threads"}
+            changed = settings.changed(self._settings) & DETECTOR_SHAPE
             if changed or bundle.manifest != self._bundle.manifest:
                 self._successor = _detector(detector.layout, bundle, settings)
             for running in (detector, self._successor or detector):
@@ -112,8 +112,7 @@ class LocalEngine:
 def _warm_up(successor: "Detector", old: "Detector", block: Block) -> bool:
     """Whether the successor is ready to take over. The old detector has just had this block."""
     if successor.end_pulse == 0:
-        # It joins where a hop begins, so that both decide at the same pulses.
-        block = block.part((old.hop_pulse - block.first_pulse) % block.layout.hop_pulses)
+        block = block.on_hops_of(old.hop_pulse)
         if not len(block.samples):
             return False
     return len(successor.push(block)) > 0 or not old.learned

@@ -57,7 +57,7 @@ def _arrivals(feed: Feed, stop: threading.Event, seconds: float) -> Iterator[Arr
         for arrival in feed.receive(0.25):
             yield arrival
             deadline_s = min(deadline_s, arrival.received_s + seconds)
-            recorded_s += len(arrival.block.samples) / arrival.block.layout.prf_hz
+            recorded_s += arrival.seconds
             if recorded_s >= seconds:
                 return
         if time.monotonic() > deadline_s and feed.trouble(_STALE_S):

@@ -7,6 +7,7 @@ from streamdet.transport.address import split_address
 
 DEFAULT_FEED = "tcp://127.0.0.1:5555"
 DEFAULT_PUBLISH = "tcp://127.0.0.1:5556"
+ANY_PORT = "127.0.0.1:0"
 
 
 def checked_endpoint(text: str) -> str:

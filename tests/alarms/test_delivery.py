@@ -14,7 +14,7 @@ from paho.mqtt.client import CallbackAPIVersion, Client
 
 from streamdet import FeedSender, StreamdetError
 from streamdet.alarms.destinations import Mqtt, Webhook
-from streamdet.service.settings import load_settings
+from streamdet.service.settings_file import load_settings
 from tests.alarms.rig import desk, passing_boat
 from tests.service.rig import ANY_PORT, free_endpoint, running, service, started, wait_until
 

@@ -41,7 +41,8 @@ def test_subscribers_get_what_one_process_gives_and_hear_of_a_blind_range(cluste
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGSTOP])
 def test_the_other_shard_carries_on_and_a_new_worker_takes_over(cluster, ending):
     address, workers, hire = cluster
-    stream = iter(blocks(8000, layout=LAYOUT, size=50))
+    sent = blocks(8000, layout=LAYOUT, size=50)
+    stream = iter(sent[:10] + sent[11:])  # hops run on through the gap, and so must a newcomer's
 
     def push(count):
         rows = [engine.push(next(stream)).decisions for _ in range(count)]

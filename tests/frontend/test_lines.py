@@ -6,11 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamdet import Layout
+from streamdet.frontend.clutter import cut_lines, forget_own_echo, take_spectra, update_moments
 from streamdet.frontend.echoes import find_echoes
 from streamdet.frontend.periodogram import hann
 from streamdet.frontend.references import References
-from streamdet.frontend.sidelobes import Sidelobes, leakage, subtract_ceiling
-from streamdet.frontend.spectrum import cut_lines, forget_own_echo, take_spectra, update_moments
+from streamdet.frontend.removal import leakage, subtract_ceiling
+from streamdet.frontend.sidelobes import Sidelobes
 from tests.frontend import naive_lines as naive
 from tests.frontend.naive_front import noise, periodogram, tone
 

@@ -14,7 +14,7 @@ import pytest
 
 from streamdet import Detector, open_recording
 from streamdet.outputs.terminal import describe
-from streamdet.service.settings import load_settings
+from streamdet.service.settings_file import load_settings
 from tests.service.rig import running
 
 FILES = Path(__file__).parent / "files"

@@ -18,7 +18,7 @@ from streamdet.scorers.bundle import SHIPPED
 from streamdet.service.daemon import Daemon
 from streamdet.service.local import LocalEngine
 from streamdet.service.process import Requests, in_background
-from streamdet.service.settings import load_settings
+from streamdet.service.settings_file import load_settings
 
 ANY_PORT = "127.0.0.1:0"
 PATIENCE_S = 240.0

@@ -1,5 +1,7 @@
 import json
+import os
 import select
+import shutil
 import socket
 import threading
 import time
@@ -14,6 +16,7 @@ import zmq
 
 from streamdet import Block, FeedSender, Layout, Subscriber
 from streamdet.outputs.publisher import Publisher
+from streamdet.scorers.bundle import SHIPPED
 from streamdet.service import daemon
 from streamdet.service.local import LocalEngine
 from streamdet.states import State
@@ -360,3 +363,10 @@ def test_a_bearing_that_goes_missing_leaves_the_tracks_and_status_says_why():
     assert last["azimuth_deg"] is last["latitude_deg"] is None
     assert "stopped giving a bearing" in status["detail"]
     assert status["false_tracks_per_hour"] == 2
+
+
+def test_a_model_whose_folder_is_not_named_in_utf8_is_served(tmp_path):
+    folder = shutil.copytree(SHIPPED / "cfar", tmp_path / os.fsdecode(b"caf\xe9"))
+    with running(model=str(folder)) as rig:
+        rig.send(blocks(3000))
+        assert rig.heard.status("detecting")["model"].endswith("caf\\xe9")

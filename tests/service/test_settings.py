@@ -6,7 +6,8 @@ import pytest
 from streamdet import Layout, StreamdetError
 from streamdet.cli.run import command
 from streamdet.detection.zones import Zone
-from streamdet.service.settings import Settings, load_settings
+from streamdet.service.settings import Settings
+from streamdet.service.settings_file import load_settings
 
 EXAMPLE = Path(__file__).parents[2] / "examples/streamdet.toml"
 

@@ -6,7 +6,7 @@ import pytest
 from streamdet.errors import StreamdetError
 from streamdet.recordings import open_recording
 from streamdet.training.scenes import identity, same_dwell
-from tools.corpus import RECORDS, calibration_corpus, corpus, measured_records, record_names
+from tools.corpus import RECORDS, calibration_corpus, corpus, measured_record, record_names
 
 
 def test_the_real_target_and_the_unclean_cell_are_never_records():
@@ -37,7 +37,7 @@ def test_half_is_measured_and_calibration_shares_no_scene(measured):
 
 
 def test_records_are_single_cells_that_evaluation_would_recognise(measured):
-    records = measured_records()
+    records = {name: measured_record(name) for name in record_names()}
     assert {record.layout.cells for record in records.values()} == {1}
     assert len(records["grimsby_rough"].layout.pols) == 4
     as_found = open_recording(measured / RECORDS["hi"].file, prf=1000)

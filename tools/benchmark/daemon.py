@@ -7,11 +7,12 @@ from statistics import mean
 
 from streamdet.scorers.bundle import load_bundle
 from streamdet.service.local import rehearse
-from streamdet.service.profiling.child import ANY_PORT, running_daemon
+from streamdet.service.profiling.child import running_daemon
 from streamdet.service.profiling.measure import profile_attached
 from streamdet.service.profiling.profile import RECEIVED
 from streamdet.service.profiling.radar import transmitting
 from streamdet.service.settings import Settings
+from streamdet.transport.endpoints import ANY_PORT
 from streamdet.transport.sender import FeedSender
 from streamdet.transport.subscriber import Subscriber
 from tools.benchmark.bench import LAYOUT, pinned, sea_hops, table

@@ -10,9 +10,10 @@ import torch
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, ndimage, special
 
+from streamdet.frontend.clutter import NOISE_BANDS
 from streamdet.frontend.periodogram import hann
 from streamdet.frontend.references import References
-from streamdet.frontend.spectrum import NOISE_BANDS, WINDOW_HOPS
+from streamdet.frontend.spectrum import WINDOW_HOPS
 from streamdet.scorers.cascade.amplitude import ENTROPY_BINS
 from streamdet.scorers.cascade.doppler import INNER_HZ, OUTER_HZ
 from streamdet.scorers.cascade.features import Settings

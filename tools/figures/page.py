@@ -13,8 +13,8 @@ from playwright.sync_api import sync_playwright
 
 from streamdet import Layout
 from streamdet.recordings.simulator import Sea, Target, simulate
-from streamdet.service.profiling.child import ANY_PORT
 from streamdet.service.profiling.radar import transmitting
+from streamdet.transport.endpoints import ANY_PORT
 from streamdet.transport.sender import FeedSender
 
 LAYOUT = Layout(1000.0, 28, ("HH", "VV"), 2574.0, 15.0, 9.39e9, 0.9, 44.6167, -63.4333)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from streamdet.errors import StreamdetError
+from streamdet.frontend.channels import any_pol
 from streamdet.frontend.front import FrontEnd
 from streamdet.frontend.spectrum import WINDOW_HOPS
 from streamdet.pulses import Layout, whole_hops
@@ -77,7 +78,7 @@ class Scorer:
         level = np.where(count == 0, self._past, level)
         ratio = np.divide(amplitude, level, out=np.ones(usable.shape), where=usable & (level > 0))
         total = np.log(np.maximum(ratio, 1e-6)).sum(axis=1)
-        score = self._own_gain.removed(total / np.maximum(usable.sum(axis=1), 1)(usable))
+        score = self._own_gain.removed(total / np.maximum(usable.sum(axis=1), 1), any_pol(usable))
         return score.astype(np.float32)
 
 

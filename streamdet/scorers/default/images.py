@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from streamdet.frontend.clutter import quietest_level
 from streamdet.frontend.periodogram import Periodograms, hann
-from streamdet.frontend.sidelobes import ABSENT, leakage, remove_lines
-from streamdet.frontend.spectrum import WINDOW_HOPS, doppler_rows, quietest_level
+from streamdet.frontend.removal import ABSENT, leakage, remove_lines
+from streamdet.frontend.spectrum import WINDOW_HOPS, doppler_rows
 from streamdet.jit import kernel
 from streamdet.pulses import ASSUMED_CARRIER_HZ, LIGHT_MPS, Layout
 

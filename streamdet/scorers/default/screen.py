@@ -6,7 +6,8 @@ import numpy as np
 from scipy import fft
 
 from streamdet.errors import StreamdetError
-from streamdet.frontend.spectrum import WINDOW_HOPS, DopplerSpectrum, doppler_rows, quietest_level
+from streamdet.frontend.clutter import quietest_level
+from streamdet.frontend.spectrum import WINDOW_HOPS, DopplerSpectrum, doppler_rows
 from streamdet.jit import kernel
 from streamdet.lanes import (
     LANES,

@@ -10,7 +10,7 @@ from scipy import fft
 
 from streamdet.frontend.front import FrontEnd
 from streamdet.frontend.periodogram import Periodograms, hann
-from streamdet.frontend.sidelobes import leakage
+from streamdet.frontend.removal import leakage
 from streamdet.frontend.spectrum import WINDOW_HOPS, doppler_rows
 from streamdet.jit import kernel
 from streamdet.pulses import HOP_S, Layout, whole_hops

@@ -13,8 +13,7 @@ from streamdet import leftovers
 from streamdet.errors import StreamdetError
 from streamdet.service.process import in_background
 from streamdet.service.settings import spelled
-
-ANY_PORT = "127.0.0.1:0"
+from streamdet.transport.endpoints import ANY_PORT
 
 
 @dataclass(frozen=True)
@@ -32,11 +31,11 @@ def running_daemon(feed: str, options: Mapping[str, Any]) -> Iterator[Child]:
         for name, value in settings.items()
     ]
     began = time.monotonic()
-    command = [sys.executable, "-m", "streamdet", "run", *flags]
+    command = [sys.executable, "-m", "streamdet", "run"]
     with (
         leftovers.temporary_folder() as alarms,
         subprocess.Popen(
-            [*command, f"--alarms={alarms}"], stderr=subprocess.PIPE, text=True
+            [*command, f"--alarms={alarms}", *flags], stderr=subprocess.PIPE, text=True
         ) as process,
     ):
         assert process.stderr is not None

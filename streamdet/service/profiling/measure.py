@@ -11,11 +11,11 @@ from streamdet.errors import StreamdetError
 from streamdet.pulses import Layout
 from streamdet.recordings import Recording
 from streamdet.service.profiling import profile as rows
-from streamdet.service.profiling.child import ANY_PORT, running_daemon
+from streamdet.service.profiling.child import running_daemon
 from streamdet.service.profiling.profile import Profile, Series
 from streamdet.service.profiling.radar import Schedule, held_hops, transmitting
 from streamdet.states import State
-from streamdet.transport.endpoints import checked_endpoint, is_local
+from streamdet.transport.endpoints import ANY_PORT, checked_endpoint, is_local
 from streamdet.transport.messages import PlainMessage
 from streamdet.transport.sender import FeedSender
 from streamdet.transport.subscriber import Subscriber

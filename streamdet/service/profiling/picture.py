@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter
 
+from streamdet.outputs.figures import save_figure
 from streamdet.service.profiling.profile import DUE, END_TO_END, RECEIVED, Profile
 from streamdet.service.profiling.report import heading, verdict
 
@@ -27,8 +28,7 @@ def save_picture(profile: Profile, path: Path) -> None:
     for axes in (spread, history):
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.2)
-    maker = "Software" if path.suffix.lower() == ".png" else "Creator"
-    figure.savefig(path, dpi=130, metadata={maker: "streamdet"})
+    save_figure(figure, path, dpi=130)
 
 
 def _draw_spread(axes: Axes, profile: Profile) -> None:

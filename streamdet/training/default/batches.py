@@ -8,7 +8,7 @@ import numpy as np
 from streamdet.errors import StreamdetError
 from streamdet.frontend.bridge import ORDER, bridge
 from streamdet.frontend.hops import BRIDGED_HOPS
-from streamdet.frontend.sidelobes import ABSENT
+from streamdet.frontend.removal import ABSENT
 from streamdet.recordings.simulator.slow import log_uniform
 from streamdet.scorers.default.images import IMAGE_HOPS, ImageMaker
 from streamdet.training.default.echoes import Echoes

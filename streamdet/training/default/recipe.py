@@ -16,6 +16,7 @@ from streamdet.scorers.default.screen import speed_priors
 from streamdet.training.default.batches import Batch, Source
 from streamdet.training.default.network import Network
 from streamdet.training.default.screen import Screen
+from streamdet.training.device import device, tensor
 from streamdet.training.scenes import Scene
 from streamdet.training.tracing import to_onnx
 from streamdet.training.work import Map, run_all
@@ -25,7 +26,6 @@ SCREEN_STEPS, SCREEN_UNITS, SCREEN_RATE = 1500, 8, 2e-2
 # These move each stage's attention to the false-alarm rates at which it works.
 CLUTTER_WEIGHT, SCREEN_CLUTTER_WEIGHT = 10.0, 3.0
 PARITY_BATCHES = 12
-DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def fit(
@@ -44,7 +44,7 @@ def fit_screen(screen: Screen, source: Source, steps: int, rate: float) -> None:
     def log_odds(batch: Batch, layout: Layout) -> torch.Tensor:
         return screen(*_tensors(batch.image, batch.reference, batch.live, speed_priors(layout)))
 
-    optimiser = torch.optim.Adam(screen.to(DEVICE).parameters(), rate, (0.9, 0.98))
+    optimiser = torch.optim.Adam(screen.to(device()).parameters(), rate, (0.9, 0.98))
     _descend("screen", log_odds, [optimiser], SCREEN_CLUTTER_WEIGHT, source, steps)
 
 
@@ -52,7 +52,7 @@ def fit_network(network: Network, source: Source, steps: int, rate: float) -> No
     def log_odds(batch: Batch, _: Layout) -> torch.Tensor:
         return network(*_tensors(batch.image, batch.live))[:, 0]
 
-    matrices = [p for p in network.to(DEVICE).encoder.parameters() if p.ndim == 2]
+    matrices = [p for p in network.to(device()).encoder.parameters() if p.ndim == 2]
     others = [p for p in network.parameters() if not any(p is matrix for matrix in matrices)]
     optimisers = [
         torch.optim.Muon(matrices, rate, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
@@ -113,4 +113,4 @@ def _descend(
 
 
 def _tensors(*arrays: np.ndarray) -> list[torch.Tensor]:
-    return [torch.from_numpy(array).to(DEVICE) for array in arrays]
+    return [tensor(array) for array in arrays]

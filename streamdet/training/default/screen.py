@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from streamdet.frontend.spectrum import NOISE_BANDS, WINDOW_HOPS
+from streamdet.frontend.clutter import NOISE_BANDS
+from streamdet.frontend.spectrum import WINDOW_HOPS
 from streamdet.scorers.default.images import FIRST_PLANE, IMAGE_HOPS, SCALE, WRAP_ROWS
 from streamdet.scorers.default.screen import (
     FAR_BINS,

@@ -28,7 +28,6 @@ class Windows:
     sidelobes: np.ndarray  # float16 [channel, bin]: the lines that the front end removes
     channels: np.ndarray  # int [window, 4]: its live polarizations first, then -1
     target: np.ndarray  # bool [window]
-    scene: np.ndarray  # int [window]
 
 
 def cut_windows(scenes: Sequence[Scene], seed: int, map: Map = map) -> list[Windows]:
@@ -48,7 +47,7 @@ def _joined(parts: list[Windows]) -> Windows:
     ]
     rest = {
         name: np.concatenate([getattr(part, name) for part in parts])
-        for name in ("samples", "reference", "sidelobes", "target", "scene")
+        for name in ("samples", "reference", "sidelobes", "target")
     }
     return Windows(parts[0].layout, channels=np.concatenate(channels), **rest)
 
@@ -81,8 +80,7 @@ def _cut(most_samples: int, seed: int, item: tuple[int, Scene]) -> Windows | Non
     channels = np.where(slots < counts[:, None], (counts.cumsum() - counts)[:, None] + slots, -1)
     carrier_hz = layout.carrier_hz or ASSUMED_CARRIER_HZ
     radar = Layout(layout.prf_hz, 1, POLARIZATIONS, carrier_hz=carrier_hz)
-    scene_of = np.full(len(counts), index)
-    return Windows(radar, samples, reference, sidelobes, channels, labels == TARGET, scene_of)
+    return Windows(radar, samples, reference, sidelobes, channels, labels == TARGET)
 
 
 def _strays(labels: np.ndarray, doppler_hz: np.ndarray, strength_db: np.ndarray) -> np.ndarray:

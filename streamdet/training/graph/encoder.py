@@ -6,7 +6,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from streamdet.scorers.graph.map_shape import COLUMNS, HOP_COLUMNS, LEVELS_PER_NEPER, ROWS
-from streamdet.training.graph.fitting import descend, in_batches, tensor
+from streamdet.training.device import tensor
+from streamdet.training.graph.fitting import descend, in_batches
 from streamdet.training.sizes import Descent
 
 KERNELS = (64, 128)

@@ -5,12 +5,12 @@ from contextlib import contextmanager
 
 import numpy as np
 import torch
-from rich.console import Console
-from rich.progress import track
 from torch import Tensor, nn
 
 from streamdet.errors import StreamdetError
+from streamdet.training.device import device, tensor
 from streamdet.training.sizes import FEWEST_STEPS, Descent
+from streamdet.training.work import run_all
 
 WEIGHT_DECAY = 0.05
 
@@ -21,15 +21,6 @@ def seeded(seed: int) -> Iterator[np.random.Generator]:
     with torch.random.fork_rng():
         torch.manual_seed(seed)
         yield np.random.default_rng(seed)
-
-
-def device() -> torch.device:
-    """A GPU if there is one."""
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-
-
-def tensor(array: np.ndarray) -> Tensor:
-    return torch.from_numpy(np.ascontiguousarray(array)).to(device())
 
 
 def descend(
@@ -57,9 +48,8 @@ def descend(
         schedule = torch.optim.lr_scheduler.OneCycleLR(
             optimiser, rate, max(steps, FEWEST_STEPS), pct_start=0.15
         )
-    console = Console(stderr=True)
-    quiet = not console.is_terminal
-    for _ in track(range(steps), title, console=console, transient=True, disable=quiet):
+
+    def step(_: int) -> None:
         optimiser.zero_grad()
         (loss := batch_loss(batch)).backward()
         if not loss.isfinite():
@@ -69,6 +59,8 @@ def descend(
         optimiser.step()
         if schedule is not None:
             schedule.step()
+
+    run_all(step, range(steps), title)
     network.eval()
 
 

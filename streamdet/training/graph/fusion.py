@@ -5,8 +5,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from streamdet.training.device import tensor
 from streamdet.training.graph.encoder import FEATURES
-from streamdet.training.graph.fitting import Batches, descend, tensor
+from streamdet.training.graph.fitting import Batches, descend
 from streamdet.training.sizes import Descent
 
 KEPT_NODES = (6, 3, 1)

@@ -8,8 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from streamdet.training.device import tensor
 from streamdet.training.graph.encoder import brightness
-from streamdet.training.graph.fitting import Batches, descend, in_batches, seeded, tensor
+from streamdet.training.graph.fitting import Batches, descend, in_batches, seeded
 from streamdet.training.sizes import Descent
 
 STFT, AMPLITUDE = range(2)

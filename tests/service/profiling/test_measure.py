@@ -6,9 +6,10 @@ import pytest
 from streamdet import Layout, StreamdetError
 from streamdet.outputs.publisher import Publisher
 from streamdet.service.profiling import measure, profile_attached, profile_daemon, simulated_radar
-from streamdet.service.profiling.child import ANY_PORT, running_daemon
+from streamdet.service.profiling.child import running_daemon
 from streamdet.service.profiling.profile import DUE, END_TO_END, RECEIVED
 from streamdet.service.profiling.radar import held_hops, transmitting
+from streamdet.transport.endpoints import ANY_PORT
 from streamdet.transport.sender import FeedSender
 
 LAYOUT = Layout(1000, 14, ("HH",), 2574.0, 15.0, 9.39e9)
