@@ -31,8 +31,8 @@ SLOW_MPS, FAST_MPS = 2.0, 8.0
 CREST_RARITY = (2.7, 4.5)  # a crest travels as fast as a boat whose Doppler folds onto the sea's
 # A short visit is one draw from the sea, so its rarity counts in full. These are the decades of
 # likelihood that it gives to something which shows in every other visit.
-GLIMPSE_RARITY, GLIMPSE_GAIN = (1.2, 2.0, 3.0, 4.5), (-0.3, 0.3, 1.85, 3.4)
-GLIMPSE_START = (66.0, 30.0)  # the sea reaches the one sum as often as a stare's does the other
+GLIMPSE_RARITY, GLIMPSE_GAIN = (1.2, 2.0, 3.0, 6.0), (-0.3, 0.3, 1.85, 3.4)
+GLIMPSE_START = (72.0, 30.0)  # the sea reaches the one sum as often as a stare's does the other
 STILL_LEAD = 6.0
 MOST_SPREAD = 8  # cells
 

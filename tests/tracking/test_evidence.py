@@ -63,10 +63,10 @@ def test_the_sums_equal_their_twin(seed, dt_s):
 @given(st.integers(0, 999))
 def test_the_sum_of_short_visits_equals_its_twin(seed):
     total = plain = 0.0
-    for rarity in np.random.default_rng(seed).uniform(0, 5, 12) ** 2 / 5:
+    for rarity in np.random.default_rng(seed).uniform(0, 6, 12) ** 2 / 5:
         total = max(glimpsed(total, rarity, 20.0), 0.0)
-        plain = max(plain + 20 * np.interp(rarity, [1.2, 2, 3, 4.5], [-0.3, 0.3, 1.85, 3.4]), 0)
-        assert total == pytest.approx(plain * 30 / 66 if plain < 66 else plain - 36)
+        plain = max(plain + 20 * np.interp(rarity, [1.2, 2, 3, 6], [-0.3, 0.3, 1.85, 3.4]), 0)
+        assert total == pytest.approx(plain * 30 / 72 if plain < 72 else plain - 42)
 
 
 @pytest.mark.kernels
