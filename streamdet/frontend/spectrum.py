@@ -67,7 +67,8 @@ class DopplerSpectrum:
         self.log_power = np.zeros((*channels, self.bins), np.float32)
         self.learned_hops = np.zeros(channels, np.int64)
         self.noise_power = np.full(channels, np.inf)
-        self.peak_level = np.zeros(layout.cells, np.float32)  # of the clutter, without its lines
+        self.peaks = np.zeros(channels, np.float32)  # of the clutter, without its lines
+        self.peak_level = np.zeros(layout.cells, np.float32)  # the highest of each cell's
         self._moments = np.zeros((*channels, 2 * self.bins), np.float32)
         self.reference = np.zeros(self._moments.shape, np.float32)  # `clutter`, then `spread`
         self.clutter, self.spread = np.split(self.reference, 2, axis=2)
@@ -144,18 +145,16 @@ class DopplerSpectrum:
         find_echoes(self._moments, self.learned_hops, self._references.echo_cells, echo)
         self._references.avoid(echo | ~any_pol(known))
 
-        peaks = np.empty(known.shape, np.float32)
-
         def pool(cells: slice) -> None:
             self._references.median(self._moments, known, cells, self.reference)
             if self._brief:
                 steady_young(self.learned_hops[cells], self.reference[cells])
             cut_lines(self.reference[cells], self._broad[cells])
             measure_noise(self.reference[cells], known[cells], self.noise_power[cells])
-            highest_bins(self._broad[cells], peaks[cells])
+            highest_bins(self._broad[cells], self.peaks[cells])
 
         self._tiles.each_strip(pool)
-        self.peak_level = reduce(np.maximum, np.where(known, peaks, ABSENT).T)
+        self.peak_level = reduce(np.maximum, np.where(known, self.peaks, ABSENT).T)
         if (lone := self._alone & known).any():
             forget_own_echo(lone, self.learned_hops, self._broad, self.reference)
 

@@ -12,13 +12,13 @@ from streamdet.frontend.spectrum import WINDOW_HOPS
 from streamdet.pulses import Layout, whole_hops
 from streamdet.scorers.bundle import Bundle
 from streamdet.scorers.calibration import Habits
+from streamdet.scorers.default.fusion import fuse
 from streamdet.scorers.default.images import IMAGE_HOPS, ImageMaker, crop
 from streamdet.scorers.default.screen import Screen
 from streamdet.scorers.default.shortlist import BUDGET_REACH, Shortlist
 from streamdet.timing import StageTimer
 
 NETWORK, IMAGES = "network.onnx", "whitened-1"
-SCREEN_SHARE = np.float32(0.2)  # of a candidate's score
 SEEN_ROWS = 10  # 156 Hz around a ridge is all that the network looks at
 BATCH_CHANNELS = 24  # their images and the first layer's output stay in cache
 
@@ -75,10 +75,9 @@ class Scorer:
         latest[:], cells = screened, self._shortlist.choose(screened, front.references)
         self._bins = self._shortlist.aim(screened, screen.bins)
         self._look(front, live, cells, latest, timer)
-        latest[cells] += SCREEN_SHARE * (screened[cells] - latest[cells])
-        # A look at another Doppler says nothing against the ridge. Were it to lower the score, the
-        # threshold would sink in every cell that a boat has left.
-        np.maximum(latest, screened, out=latest, where=self._bins != screen.bins)
+        sea = front.spectrum
+        spectra = sea.excess, sea.reference, sea.peaks, sea.noise_power
+        fuse(cells, screened, (self._bins, screen.bins), spectra, live, latest)
         self._shortlist.learn(screened, latest, front.references)
 
     def score(self, front: FrontEnd, usable: np.ndarray, timer: StageTimer) -> np.ndarray:
