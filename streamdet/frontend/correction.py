@@ -35,7 +35,7 @@ class Correction:
     def __init__(self, cells: int, pols: int, references: References) -> None:
         self._references = references
         self._moments = np.zeros((cells, pols, 11))
-        self._shown = np.zeros((cells, pols, LANES), np.float32)
+        self._shown, self._common = np.zeros((2, cells, pols, LANES), np.float32)
 
     def remember(self) -> np.ndarray:
         """The means, which hold the land and the moorings of one bearing as well as the offset."""
@@ -53,8 +53,8 @@ class Correction:
         tiles.each_strip(
             lambda at: update_moments(hop[at], live[at], alone, taper, moments[at], shown[at])
         )
-        common = np.empty_like(self._shown)
-        middle_means(self._shown, live, self._references.surroundings, common)
+        common, table = self._common, self._references.surroundings
+        tiles.each_strip(lambda at: middle_means(shown, live, table, (at.start, at.stop), common))
         negligible, references = noise_power.copy(), self._references
         if np.count_nonzero(references.occupied):
             reach = references.envelope, references.guard_cells
@@ -125,13 +125,15 @@ def update_moments(
 
 
 @kernel
-def middle_means(values: np.ndarray, live: np.ndarray, table: np.ndarray, out: np.ndarray) -> None:
+def middle_means(
+    values: np.ndarray, live: np.ndarray, table: np.ndarray, cells: tuple[int, int], out: np.ndarray
+) -> None:
     """out[c, p] = the mean of the middle half of the live values[table[c], p], in each lane.
 
     Sidelobes alternate in sign from cell to cell. They cancel in this, and would not in a median.
     """
     rows = np.empty((table.shape[1], LANES), np.float32)
-    for cell in range(len(table)):
+    for cell in range(*cells):
         for pol in range(values.shape[1]):
             count = 0
             for other in table[cell]:

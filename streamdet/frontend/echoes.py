@@ -16,7 +16,11 @@ YOUNG_HEIGHT = 30 * NEPERS_PER_DB  # over the root of the hops in a mean: how fa
 
 @kernel
 def find_echoes(
-    moments: np.ndarray, learned_hops: np.ndarray, longest_cells: int, echo: np.ndarray
+    moments: np.ndarray,
+    learned_hops: np.ndarray,
+    longest_cells: int,
+    tested: tuple[int, int],
+    echo: np.ndarray,
 ) -> None:
     """echo[c] = whether a mean log spectrum m = moments[c, pol, :bins] has a peak of height h.
 
@@ -25,7 +29,7 @@ def find_echoes(
     """
     cells, pols, bins = moments.shape[0], moments.shape[1], moments.shape[2] // 2
     over = np.empty(bins, np.float32)
-    for cell in range(cells):
+    for cell in range(*tested):
         echo[cell] = False
         for pol in range(pols):
             if echo[cell] or learned_hops[cell, pol] == 0:

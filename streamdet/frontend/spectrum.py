@@ -142,7 +142,8 @@ class DopplerSpectrum:
     def _refresh(self) -> None:
         known, echo = self.learned_hops > 0, np.empty(len(self._moments), bool)
         self._known, self._alone = known, self._references.lacking(known)
-        find_echoes(self._moments, self.learned_hops, self._references.echo_cells, echo)
+        learned = self._moments, self.learned_hops, self._references.echo_cells
+        self._tiles.each_strip(lambda at: find_echoes(*learned, (at.start, at.stop), echo))
         self._references.avoid(echo | ~any_pol(known))
 
         def pool(cells: slice) -> None:

@@ -15,8 +15,9 @@ nothing accumulates that could drift or outlive a gap.
 
 import numpy as np
 
+from streamdet.frontend.fourier import POINT, Plan, plan_transform, put, transform
 from streamdet.jit import kernel
-from streamdet.lanes import LANES, load, splat, store
+from streamdet.lanes import LANES, Lanes, load, splat, store, transposed
 
 
 def smoothed_wigner(taps: int, lags: int) -> np.ndarray:
@@ -33,7 +34,7 @@ def choi_williams(taps: int, lags: int, sigma: float) -> np.ndarray:
     offset, lag = np.arange(taps)[:, None] - taps // 2, np.maximum(np.arange(lags), 1e-6)
     windows = smoothed_wigner(taps, lags)
     weights = windows * np.exp(-sigma * offset**2 / (4 * lag**2))
-    weights[weights < 1e-12] = 0  # denormal weights would be slow
+    weights[weights < 1e-7 * weights.max(axis=0)] = 0  # lost in float32, so they are passed over
     return weights * windows.sum(axis=0) / weights.sum(axis=0)
 
 
@@ -54,8 +55,11 @@ class CohenColumns:
         padded = np.pad(weights, ((0, 3 * step), (0, -lags % LANES))).astype(np.float32)
         self._weights = padded.reshape(len(padded), -1, LANES).swapaxes(0, 1).copy()
         self._twiddles = np.exp(-2j * np.pi * np.arange(bins // 2) / bins).astype(np.complex64)
-        width = bins.bit_length() - 2
-        self._reversal = np.array([int(f"{i:0{width}b}"[::-1], 2) for i in range(bins // 2)])
+        self._plan = plan_transform(bins // 2)
+        used = self._weights.max(axis=2) > 0
+        self._reach = np.stack(
+            [used.argmax(axis=1), used.shape[1] - used[:, ::-1].argmax(axis=1)], 1
+        )
 
     def __call__(self, samples: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         """complex64 [cell, pol, >= span], any strides -> float32 [cell, pol, bin, column].
@@ -67,20 +71,21 @@ class CohenColumns:
         if samples.shape[2] < self.span or out.shape != shape or not out.flags.c_contiguous:
             raise ValueError(f"need {self.span} samples and a contiguous output of {shape}")
         newest = samples[:, :, -self.span :]
-        _columns(newest, self._weights, self.step, self._twiddles, self._reversal, out)
+        _columns(newest, (self._weights, self._reach), self.step, self._twiddles, self._plan, out)
         return out
 
 
 @kernel
 def _columns(
     samples: np.ndarray,
-    weights: np.ndarray,
+    smoothing: tuple[np.ndarray, np.ndarray],
     step: int,
     twiddles: np.ndarray,
-    reversal: np.ndarray,
+    plan: Plan,
     out: np.ndarray,
 ) -> None:
-    cells, pols, span = samples.shape
+    """`smoothing` is the weights [block of lags, tap, lag], and each block's taps in use."""
+    (weights, reach), (cells, pols, span) = smoothing, samples.shape
     blocks, taps = len(weights), weights.shape[1] - 3 * step  # zeros follow, for `_smooth`
     bins, columns = out.shape[2:]
     first = (span - (columns - 1) * step - taps) // 2  # the pulse under the first column's tap 0
@@ -90,7 +95,7 @@ def _columns(
     products = np.zeros((taps + (LANES - 1) * step, 2, LANES), np.float32)
     smooth = np.zeros((2, LANES, bins // 2), np.float32)
     lagged = np.zeros((bins // 2 + 1, 2, LANES), np.float32)
-    spectrum = np.empty((bins // 2, 2, LANES), np.float32)
+    spectrum = np.empty(bins // 2 * POINT, np.float32)
     for cell in range(cells):
         for pol in range(pols):
             _split(samples[cell, pol], forward, backward[:, margin:])
@@ -99,12 +104,13 @@ def _columns(
                 for block in range(blocks):
                     lag = block * LANES
                     ahead, behind = pulse + lag, margin + span - 1 - pulse + lag
-                    _lag_products(forward, ahead, backward, behind, taps, step, products)
-                    _smooth(products, weights, block, step, smooth)
+                    used = reach[block, 0], reach[block, 1]
+                    _lag_products(forward, ahead, backward, behind, used, step, products)
+                    _smooth(products, weights, block, used, step, smooth)
                 _turn(smooth, lagged)
-                _fold(lagged, twiddles, reversal, spectrum)
-                _butterflies(spectrum, twiddles)
-                _copy_columns(spectrum.reshape(bins, LANES), out[cell, pol], column)
+                _fold(lagged, twiddles, spectrum)
+                transform(spectrum, plan)
+                _copy_columns(spectrum, plan[2], out[cell, pol], column)
 
 
 @kernel
@@ -123,12 +129,12 @@ def _lag_products(
     ahead: int,
     backward: np.ndarray,
     behind: int,
-    taps: int,
+    taps: tuple[int, int],
     step: int,
     products: np.ndarray,
 ) -> None:
     """products[n, (re, im), l] = x[n + l] conj(x[n - l]) at the pulses that some tap reads."""
-    for n in range(0, len(products), step if taps == 1 else 1):
+    for n in range(taps[0], taps[1] + (LANES - 1) * step, step if taps[1] - taps[0] == 1 else 1):
         a, b = load(forward, (0, ahead + n)), load(forward, (1, ahead + n))
         c, d = load(backward, (0, behind - n)), load(backward, (1, behind - n))
         store(products, (n, 0, 0), a * c + b * d)
@@ -137,13 +143,18 @@ def _lag_products(
 
 @kernel
 def _smooth(
-    products: np.ndarray, weights: np.ndarray, block: int, step: int, smooth: np.ndarray
+    products: np.ndarray,
+    weights: np.ndarray,
+    block: int,
+    taps: tuple[int, int],
+    step: int,
+    smooth: np.ndarray,
 ) -> None:
     """smooth[(re, im), column, l] = sum over m of w[m, l] products[column step + m, l]."""
-    rows = weights.shape[1]
+    rows = taps[1] + 3 * step
     for column in range(0, LANES, 4):
         re0 = re1 = re2 = re3 = im0 = im1 = im2 = im3 = splat(0)
-        for phase in range(min(step, rows - 3 * step)):
+        for phase in range(taps[0], min(taps[0] + step, taps[1])):
             # Rows a step apart meet the same weights a column later, so the weights pass down
             # four registers and three loads feed eight multiply-adds.
             w0 = w1 = w2 = splat(0)
@@ -164,53 +175,38 @@ def _smooth(
 def _turn(smooth: np.ndarray, lagged: np.ndarray) -> None:
     """From lags in the lanes to columns in the lanes, as the FFT wants them."""
     for part in range(2):
-        for lag in range(smooth.shape[2]):
-            for column in range(LANES):
-                lagged[lag, part, column] = smooth[part, column, lag]
+        for lag in range(0, smooth.shape[2], LANES):
+            for index, columns in enumerate(transposed(_eight(smooth, part, lag))):
+                store(lagged, (lag + index, part, 0), columns)
 
 
 @kernel
-def _fold(
-    lagged: np.ndarray, twiddles: np.ndarray, reversal: np.ndarray, spectrum: np.ndarray
-) -> None:
+def _eight(x: np.ndarray, part: int, lag: int) -> tuple[Lanes, ...]:
+    def row(column: int) -> Lanes:
+        return load(x, (part, column, lag))
+
+    return row(0), row(1), row(2), row(3), row(4), row(5), row(6), row(7)
+
+
+@kernel
+def _fold(lagged: np.ndarray, twiddles: np.ndarray, spectrum: np.ndarray) -> None:
     """Pack Hermitian lags so that a half-length FFT gives even bins + i odd bins."""
-    half = len(spectrum)
+    half = len(twiddles)
     for lag in range(half):
         a, b = load(lagged, (lag, 0, 0)), load(lagged, (lag, 1, 0))
         c, d = load(lagged, (half - lag, 0, 0)), load(lagged, (half - lag, 1, 0))
         cos, sin = splat(twiddles[lag].real), splat(twiddles[lag].imag)
-        store(spectrum, (reversal[lag], 0, 0), a + c - cos * (b + d) - sin * (a - c))
-        store(spectrum, (reversal[lag], 1, 0), b - d + cos * (a - c) - sin * (b + d))
+        real = a + c - cos * (b + d) - sin * (a - c)
+        put(spectrum, POINT * lag, real, b - d + cos * (a - c) - sin * (b + d))
 
 
 @kernel
-def _butterflies(spectrum: np.ndarray, twiddles: np.ndarray) -> None:
-    """A radix-2 FFT in place, of eight columns at once, from bit-reversed order."""
-    size, reach = len(spectrum), 1
-    while reach < size:
-        for offset in range(reach):
-            twiddle = twiddles[offset * (size // reach)]
-            cos, sin = splat(twiddle.real), splat(twiddle.imag)
-            low = offset
-            while low < size:
-                high = low + reach
-                a, b = load(spectrum, (low, 0, 0)), load(spectrum, (low, 1, 0))
-                c, d = load(spectrum, (high, 0, 0)), load(spectrum, (high, 1, 0))
-                c, d = c * cos - d * sin, c * sin + d * cos
-                store(spectrum, (low, 0, 0), a + c)
-                store(spectrum, (low, 1, 0), b + d)
-                store(spectrum, (high, 0, 0), a - c)
-                store(spectrum, (high, 1, 0), b - d)
-                low = high + reach
-        reach *= 2
-
-
-@kernel
-def _copy_columns(spectrum: np.ndarray, out: np.ndarray, first: int) -> None:
+def _copy_columns(spectrum: np.ndarray, place: np.ndarray, out: np.ndarray, first: int) -> None:
     wanted = out.shape[1] - first
-    for k in range(len(spectrum)):
+    for k in range(len(out)):
+        at = place[k >> 1] + LANES * (k & 1)
         if wanted >= LANES:
-            store(out, (k, first), load(spectrum, (k, 0)))
+            store(out, (k, first), load(spectrum, (at,)))
         else:
             for column in range(wanted):
-                out[k, first + column] = spectrum[k, column]
+                out[k, first + column] = spectrum[at + column]

@@ -35,7 +35,9 @@ def spectra(seed):
 @given(seeds, st.integers(1, 500))
 def test_echoes_equal_their_twin(seed, hops):
     means, found = spectra(seed), np.empty(LAYOUT.cells, bool)
-    find_echoes(np.dstack([means, means]), np.full((LAYOUT.cells, 1), hops), 33, found)
+    find_echoes(
+        np.dstack([means, means]), np.full((LAYOUT.cells, 1), hops), 33, (0, LAYOUT.cells), found
+    )
     assert np.array_equal(found, naive.echoes(means[:, 0], hops, 33))
 
 

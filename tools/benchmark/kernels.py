@@ -126,7 +126,7 @@ def _statistics(window):
     )
     yield (
         "RPH and RIED",
-        lambda: doppler_statistics(window.copy(), LAYOUT.prf_hz, *out),
+        lambda: doppler_statistics(window, LAYOUT.prf_hz, *out),
         (5 * 9 + 10) * window.size,
         window.nbytes,
     )

@@ -19,13 +19,13 @@ def amplitude_statistics(window: np.ndarray, mean: np.ndarray, entropy: np.ndarr
     counts = np.empty((4, ENTROPY_BINS), np.int32)
     for cell in range(cells):
         for pol in range(pols):
-            mean[cell, pol] = magnitudes(window[cell, pol], amplitude) / pulses
+            mean[cell, pol] = _magnitudes(window[cell, pol], amplitude) / pulses
             _intervals(amplitude, interval)
             entropy[cell, pol] = _entropy(interval, counts)
 
 
 @kernel
-def magnitudes(values: np.ndarray, out: np.ndarray) -> float:
+def _magnitudes(values: np.ndarray, out: np.ndarray) -> float:
     """out = |values|, both contiguous. Returns their sum."""
     total = np.float32(0)
     for n in range(len(values)):
