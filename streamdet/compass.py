@@ -57,12 +57,11 @@ class Compass(Generic[T]):
         self.current = nearest
         return nearest is not current
 
+    def apart_deg(self, slot: Slot[T]) -> float:
+        return abs(turn_deg(slot.azimuth_deg, self.current.azimuth_deg))
+
     def nearest(self, count: int, beamwidths: float = math.inf) -> list[Slot[T]]:
         """The others that are nearest to `current`, within so many beamwidths."""
-
-        def apart_deg(slot: Slot[T]) -> float:
-            return abs(turn_deg(slot.azimuth_deg, self.current.azimuth_deg))
-
         others = (slot for slot in self.slots if slot is not self.current)
-        found = nsmallest(count, others, key=apart_deg)
-        return [slot for slot in found if apart_deg(slot) <= beamwidths * self._beamwidth_deg]
+        found = nsmallest(count, others, key=self.apart_deg)
+        return [slot for slot in found if self.apart_deg(slot) <= beamwidths * self._beamwidth_deg]

@@ -70,7 +70,8 @@ class Stages:
             front.recall(here.kept.front, now_s - here.seen_s)
             self.scorer.recall(here.kept.scorer)
             left.kept.threshold.rest()
-            here.kept.threshold.borrow([s.kept.threshold for s in bearings.nearest(LENDERS)])
+            lenders = bearings.nearest(LENDERS)
+            here.kept.threshold.borrow([(s.kept.threshold, bearings.apart_deg(s)) for s in lenders])
         bearings.current.seen_s = now_s
         front.advance(hop)
         moved = self.scanning or antenna.held_hops < self.scorer.span_hops

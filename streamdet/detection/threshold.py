@@ -22,6 +22,7 @@ MOST_RISE_STEPS = 8
 BOUND_RARITY = 2.5  # on the calibration: under it, the rise is not bounded
 EVENT_DECISIONS = 12  # that one wave gives
 BORROWED_HOPS, OWN_HOPS = 120, 400  # from other bearings; and a bearing's own, to need none
+ALIKE_DEG = 30.0  # a bearing so far off meets the wind otherwise, and counts half
 REALISED_HOPS = 60 / HOP_S
 REALISED_DUE = 5.0  # false alarms, before their rate means anything
 PENDING, LEARNED, NEARBY = range(3)  # the sea's highest score
@@ -45,22 +46,25 @@ class Threshold:
         self._highest = np.full((3, len(references.table)), -np.inf, np.float32)
         self._hops, self._pfa = 0, 1.0
         self._borrowed: np.ndarray | None = None
-        self._borrowed_hops, self._stale = 0.0, False
+        self._stale = False
         self.halo_cells = self._sea.halo_cells + TRAIL_GUARDS * references.guard_cells
 
-    def borrow(self, others: Sequence["Threshold"]) -> None:
-        """While this bearing is young, let what the nearest others have learned count here too."""
+    def borrow(self, others: Sequence[tuple["Threshold", float]]) -> None:
+        """While this bearing is young, let what others have learned count here too.
+
+        They come nearest first, each with its angle from here in degrees.
+        """
         if not self._hops:
-            self._sea.start_like(others[0]._sea)
-        hops = sum(min(other._hops, OWN_HOPS) for other in others)
-        self._borrowed_hops = min(hops, BORROWED_HOPS) * (1 - self._hops / OWN_HOPS)
-        if self._borrowed_hops > 0:
-            counts = reduce(np.add, (other._learned for other in others))
-            self._borrowed, self._stale = counts * (self._borrowed_hops / hops), True
+            self._sea.start_like(others[0][0]._sea)
+        alike = [(other, 1 / (1 + (apart_deg / ALIKE_DEG) ** 2)) for other, apart_deg in others]
+        hops = sum(share * min(other._hops, OWN_HOPS) for other, share in alike)
+        if (worth := min(hops, BORROWED_HOPS) * (1 - self._hops / OWN_HOPS)) > 0:
+            counts = reduce(np.add, (share * other._learned for other, share in alike))
+            self._borrowed, self._stale = counts * (worth / hops), True
 
     def rest(self) -> None:
         """The antenna has left, so nothing that can be worked out again is kept."""
-        self._borrowed, self._borrowed_hops = None, 0.0
+        self._borrowed = None
 
     def apply(
         self, score: np.ndarray, live: np.ndarray, echo: np.ndarray, sea: np.ndarray, pfa: float
@@ -105,9 +109,7 @@ class Threshold:
         return threshold, rarity
 
     def _fit(self, live: np.ndarray, sea: np.ndarray) -> None:
-        trust = (
-            0.0 if self._alone else max(0.0, 1 - (self._hops + self._borrowed_hops) / YOUNG_HOPS)
-        )
+        trust = 0.0 if self._alone else max(0.0, 1 - self._hops / YOUNG_HOPS)
         learned = self._learned if self._borrowed is None else self._learned + self._borrowed
         self._sea.fit((learned, self._pending), trust, live, sea)
         self._stale = False
