@@ -42,16 +42,15 @@ def test_each_object_is_one_track_at_its_bearing(pattern, dwell_s):
 @pytest.mark.parametrize(("pattern", "dwell_s"), [("steps", 0.256), ("sweep", 0.512)])
 def test_the_rate_holds_upwind_and_downwind(pattern, dwell_s):
     layout = Layout(500.0, 100, ("HH",), 1000.0, 15.0, 9.39e9, 45.0)
-    detector, scan = Detector(layout, pfa=1e-2), Scan(pattern, 0.0, 5, dwell_s, upwind_db=6)
-    blocks = simulate(SEA, [], layout, 100, 1, scan=scan).blocks()
-    decisions = Decisions.join([detector.push(block) for block in blocks])
-    for azimuth_deg in range(0, 181, 45):
-        assert (
-            0.005
-            < decisions.detected[off_deg(decisions.azimuth_deg, azimuth_deg) < 22].mean()
-            < 0.016
-        )
-    assert not any(track.was_confirmed for track in detector.take_tracks(end=True))
+    scan, rates = Scan(pattern, 0.0, 5, dwell_s, upwind_db=6), []
+    for seed in (1, 2, 3):  # false alarms cluster, so one scene's rate varies by 15 %
+        detector = Detector(layout, pfa=1e-2)
+        blocks = simulate(SEA, [], layout, 100, seed, scan=scan).blocks()
+        decisions = Decisions.join([detector.push(block) for block in blocks])
+        beams = (off_deg(decisions.azimuth_deg, at_deg) < 22 for at_deg in range(0, 181, 45))
+        rates.append([decisions.detected[beam].mean() for beam in beams])
+        assert not any(track.was_confirmed for track in detector.take_tracks(end=True))
+    assert all(0.005 < rate < 0.016 for rate in np.mean(rates, axis=0))
 
 
 @pytest.mark.parametrize("pattern", ["steps", "sweep"])
