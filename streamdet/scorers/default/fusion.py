@@ -20,14 +20,17 @@ def fuse(
     spectra: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
     live: np.ndarray,
     score: np.ndarray,
-) -> None:
+) -> np.ndarray:
     """score[cells], the network's n, becomes n + PARITY + SCREEN_SHARE (screened - n) - doubt.
 
     `bins` [cell] are where the network looked, and where the ridge is. `spectra` are the excess,
     the reference, the clutter's peaks and the noise. If the line of most excess there is L over its
     channel's peak, doubt = FAINT_SLOPE (FAINT_LEVEL - L), from 0 to MOST_DOUBT.
+
+    Returns the scores without PARITY, for the shortlist: with it, a held cell would hold itself.
     """
     (looked, ridge), (excess, reference, peaks, noise_power) = bins, spectra
+    plain = score.copy()
     for cell in cells:
         most, level = -np.inf, np.inf
         for pol in range(excess.shape[1]):
@@ -38,8 +41,9 @@ def fuse(
                     sea = min(peaks[cell, pol], np.log(noise_power[cell, pol]) + CLEAR_OF_NOISE)
                     level = most + reference[cell, pol, k] - sea
         doubt = min(max(FAINT_SLOPE * (FAINT_LEVEL - level), 0.0), MOST_DOUBT)
-        score[cell] += PARITY + SCREEN_SHARE * (screened[cell] - score[cell]) - doubt
+        own = score[cell] + SCREEN_SHARE * (screened[cell] - score[cell]) - doubt
         # A look at another Doppler says nothing against the ridge. Were it to lower the score, the
         # threshold would sink in every cell that a boat has left.
-        if looked[cell] != ridge[cell]:
-            score[cell] = max(score[cell], screened[cell])
+        least = screened[cell] if looked[cell] != ridge[cell] else -np.inf
+        plain[cell], score[cell] = max(own, least), max(own + PARITY, least)
+    return plain

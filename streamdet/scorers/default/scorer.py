@@ -77,8 +77,8 @@ class Scorer:
         self._look(front, live, cells, latest, timer)
         sea = front.spectrum
         spectra = sea.excess, sea.reference, sea.peaks, sea.noise_power
-        fuse(cells, screened, (self._bins, screen.bins), spectra, live, latest)
-        self._shortlist.learn(screened, latest, front.references)
+        plain = fuse(cells, screened, (self._bins, screen.bins), spectra, live, latest)
+        self._shortlist.learn(screened, plain, front.references)
 
     def score(self, front: FrontEnd, usable: np.ndarray, timer: StageTimer) -> np.ndarray:
         oldest = max(min(self.span_hops, front.dwell_hops) - self._image_hops, 0)

@@ -9,7 +9,7 @@ from streamdet.jit import kernel
 from streamdet.pulses import HOP_S
 
 # Each pair is for the screen's gate, then for a high score. Levels are in log-odds.
-SHARES = np.array([0.015, 0.015], np.float32)  # of the sea's cells
+SHARES = np.array([0.02, 0.01], np.float32)  # of the sea's cells
 FIRST_LEVELS, MOST_LEVELS = np.array([[0.2, 1.2], [1.5, 4.0]], np.float32)
 LEAST_LEVEL = -8.0
 SURE_LEVEL = 16.0  # no sea is screened so high, so a ship spends none of the budget

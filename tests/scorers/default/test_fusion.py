@@ -16,12 +16,13 @@ def test_the_fused_score_equals_its_twin(seed, pols):
     screened, network = rng.normal(0, 3, (2, 30)).astype("f4")
     ridge, cells = rng.integers(0, 40, 30), np.flatnonzero(rng.random(30) < 0.6)
     looked = np.where(rng.random(30) < 0.5, ridge, rng.integers(0, 40, 30))
-    expected, sea = network.copy(), np.minimum(peaks, np.log(noise) + 3.7)
+    expected, sea = np.array([network, network]), np.minimum(peaks, np.log(noise) + 3.7)
     for cell in cells:
         near = np.ix_(live[cell], np.arange(looked[cell] - 4, looked[cell] + 4) % 40)
         levels = excess[cell] + reference[cell, :, :40] - sea[cell, :, None]
         doubt = np.clip(1 - 2 * levels[near].flat[excess[cell][near].argmax()], 0, 3)
         floor = -np.inf if looked[cell] == ridge[cell] else screened[cell]
-        expected[cell] = max(0.85 * network[cell] + 0.15 * screened[cell] + 1 - doubt, floor)
-    fuse(cells, screened, (looked, ridge), (excess, reference, peaks, noise), live, network)
-    np.testing.assert_allclose(network, expected, atol=1e-5)
+        own = 0.85 * network[cell] + 0.15 * screened[cell] - doubt
+        expected[:, cell] = np.maximum([own, own + 1], floor)
+    plain = fuse(cells, screened, (looked, ridge), (excess, reference, peaks, noise), live, network)
+    np.testing.assert_allclose([plain, network], expected, atol=1e-5)

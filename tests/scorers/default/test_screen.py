@@ -107,12 +107,12 @@ def test_the_gate_and_the_credit_equal_their_twins(seed):
 @pytest.mark.parametrize("level", [-2.5, -1.5, -0.5])
 def test_a_few_cells_pass_on_any_sea_and_a_fading_target_keeps_its_place(level):
     references, shortlist, passed = References(Layout(1000.0, 60)), Shortlist(60), []
-    scores = np.random.default_rng(0).normal(level, 0.7, (1400, 60)).astype("f4")
-    scores[np.arange(1400) % 100 < 50, 30] = 9
+    scores = np.random.default_rng(0).normal(level, 0.7, (1000, 60)).astype("f4")
+    scores[np.arange(1000) % 100 < 50, 30] = 9
     for score in scores:
         passed.append(np.isin(np.arange(60), shortlist.choose(score, references)))
         shortlist.learn(score, score, references)
-    assert 0.01 < np.mean(np.delete(passed, 30, axis=1)[700:]) < 0.08
+    assert 0.01 < np.mean(np.delete(passed, 30, axis=1)[500:]) < 0.08
     assert np.array(passed)[:, 30].all()
 
 
