@@ -95,7 +95,8 @@ class Associator:
         one, other = fresh.motion, track.motion
         # A few looks at an echo that is not loud say too little to tell two apart.
         weak = track.crossing and min(fresh.strength_db, track.strength_db) < LOUD_DB
-        if weak and abs(one.range_m - other.range_m) <= self._resolution_m:
+        same_place = abs(one.range_m - other.range_m) <= self._resolution_m
+        if weak and same_place:
             return True
         reach_m = (
             self.spill_m
@@ -103,6 +104,8 @@ class Associator:
             + min(2 * math.sqrt(other.range_var), self.most_search_m)
         )
         change_hz = self._folded(fresh.doppler_hz - track.doppler_hz)
+        if same_place and fresh.strength_db < LOUD_DB:
+            change_hz = 0.0  # the track's line may be that of a wave which broke over it
         return (
             abs(one.range_m - other.range_m) <= reach_m
             and abs(change_hz) * self._layout.working_wavelength_m / 2 <= RESUME_MPS

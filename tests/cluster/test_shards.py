@@ -25,7 +25,7 @@ def sharded(blocks, count, **options):
     detectors = {s: ShardDetector(s, s.cut(blocks[0]).layout, options) for s in shards}
     tracker, rows, tracks = Tracker(layout, 0.512), [], []
     for block in blocks:
-        replies = {s: Reply(d.push(s.cut(block)), {}, None, ()) for s, d in detectors.items()}
+        replies = {s: Reply(d.push(s.cut(block)), {}, None, (), 0) for s, d in detectors.items()}
         whole, new = merge([(s, Reply.of(r.frames()).report) for s, r in replies.items()], tracker)
         rows.append(whole.decisions)
         tracks += new

@@ -70,6 +70,14 @@ def test_an_object_and_its_spill_are_one_alarm_reported_once_a_second(spacing_m)
     assert set(np.diff([report.end_pulse for report in track])) == {1024}
 
 
+def test_an_object_that_was_confirmed_under_a_waves_line_stays_one_alarm():
+    scene = Scene(30).echo(90, 0, 3, doppler_hz=-170).echo(90, 5, doppler_hz=10)
+    scene.strength_db[:, 4:9] += np.where(scene.time_s < 3, 8, -8)[:, None]
+    (track,) = scene.alarms()
+    assert track[-1].end_pulse > 28_000
+    assert track[-1].doppler_hz == pytest.approx(10, abs=2)
+
+
 @pytest.mark.parametrize("observation_s", [0.256, 0.512, 1.024, 4.096])
 def test_the_strongest_burst_is_no_alarm_but_what_lasts_is(observation_s):
     assert not Scene(220).echo(90, 200, 201.5 + observation_s).alarms(observation_s)
