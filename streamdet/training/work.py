@@ -24,7 +24,7 @@ def run_all(
         return []
     console = Console(stderr=True)
     if not console.is_terminal:
-        log.info(title[0].lower() + title[1:], items=len(items))
+        log.info(title[:1].lower() + title[1:], items=len(items))
     results = map(function, items)
     quiet = not console.is_terminal
     return list(track(results, title, len(items), console=console, transient=True, disable=quiet))
