@@ -1,11 +1,12 @@
 """A radar, a daemon and a subscriber on loopback, for the tests of the service."""
 
 import json
+import os
 import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,6 +23,9 @@ from streamdet.service.settings_file import load_settings
 
 ANY_PORT = "127.0.0.1:0"
 PATIENCE_S = 240.0
+# Below those that the system gives out, and apart for each worker, so that nothing else takes one.
+_FIRST_PORT = 20_000 + 500 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+_OWN_PORTS = iter(range(_FIRST_PORT, _FIRST_PORT + 500))
 LAYOUT = Layout(1000.0, 12, ("HH",), 900.0, 15.0, 9.39e9)
 TARGET_CELL, TARGET_HZ = 6, 40.0
 MODELS = sorted(path.parent.name for path in SHIPPED.glob("*/manifest.json"))
@@ -63,8 +67,10 @@ def essence(messages, topic="detection"):
 
 def free_endpoint():
     """For tests that must name a port before they bind it."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return f"tcp://127.0.0.1:{probe.getsockname()[1]}"
+    for port in _OWN_PORTS:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return f"tcp://127.0.0.1:{port}"
+    raise AssertionError("no port is left")
 
 
 def wait_until(condition):

@@ -1,130 +1,59 @@
 """The page, in headless Chromium."""
 
 import re
-import shutil
 import threading
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import replace
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from itertools import islice
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from streamdet import Layout
-from streamdet.recordings.simulator import Scan, Sea, Vessel, simulate
+from streamdet.recordings.simulator import Scan
 from streamdet.states import State
 from streamdet.transport.messages import Status
+from streamdet.web.live import DEAD, DETECTED
 from streamdet.web.monitor import Monitor
 from tests.alarms.rig import stored
-from tests.service.rig import free_endpoint, running
+from tests.service.rig import free_endpoint
+from tests.web.rig import (
+    PATIENCE_MS,
+    PIXELS,
+    SITE,
+    boat,
+    expect_at,
+    hide,
+    opened,
+    pixels,
+    polled,
+    radar,
+    written,
+)
+from tools.figures.page import CHROMIUM, launch
 
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
 
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-SITE = Layout(1000, 14, ("HH",), 2574.0, 15.0, 9.39e9, None, 44.6, -63.4)
 TOKEN = "correct-horse-battery-staple"
-PIXELS = """([id, kind]) => {
-  const canvas = document.getElementById(id);
-  const [width, height] = [canvas.width - 190, canvas.height - 30];
-  const { data } = canvas.getContext("2d").getImageData(70, 8, width, height), found = [];
-  const is = {
-    amber: (r, g, b) => r > 250 && g > 180 && b < 100,
-    hot: (r, g, b) => r > 235 && g > 150,
-    green: (r, g, b) => r < 110 && g > 210 && b < 200,
-  }[kind];
-  for (let i = 0; i < data.length; i += 4) {
-    if (is(...data.subarray(i, i + 3))) found.push(1 - i / data.length);
-  }
-  return found.length >= 20 ? found : null;
-}"""
-# Notes what the page writes on canvases and sounds, and lets a test hide the tab.
-# It can also lift the veil from a plot that is not live, since a test's sea stands still.
-WATCHING = """
-  Object.assign(window, { written: new Set(), tones: 0, tabHidden: false });
-  Object.defineProperty(document, "hidden", { get: () => tabHidden });
-  const { fillText } = CanvasRenderingContext2D.prototype, { start } = OscillatorNode.prototype;
-  CanvasRenderingContext2D.prototype.fillText = function (...args) {
-    written.add(String(args[0]));
-    fillText.apply(this, args);
-  };
-  const { fillRect } = CanvasRenderingContext2D.prototype;
-  CanvasRenderingContext2D.prototype.fillRect = function (...args) {
-    if (!window.unveiled || this.fillStyle !== "rgba(8, 12, 17, 0.69)") fillRect.apply(this, args);
-  };
-  OscillatorNode.prototype.start = function (...args) { tones++; start.apply(this, args); };
-"""
 
 
 @pytest.fixture(scope="module")
 def browser():
-    expect.set_options(timeout=15_000)
+    expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=[*QUIET, "--no-first-run"]
-        )
+        yield launch(playwright)
 
 
-@contextmanager
-def opened(browser, **device):
-    with browser.new_context(**{"viewport": {"width": 1280, "height": 800}, **device}) as context:
-        page, errors = context.new_page(), []
-        page.on("pageerror", lambda error: errors.append(error))
-        page.add_init_script(WATCHING)
-        yield page
-        assert not errors
+@pytest.fixture(autouse=True)
+def never_stalled(monkeypatch):
+    monkeypatch.setattr("streamdet.web.monitor.STALLED_S", 600)
 
 
 @pytest.fixture
-def page(browser, monkeypatch):
-    monkeypatch.setattr("streamdet.web.monitor.STALLED_S", 600)
+def page(browser):
     with opened(browser) as page:
         yield page
-
-
-class Radar:
-    """A real daemon, and a sea that moves only when a test says so."""
-
-    def __init__(self, rig, layout, echoes, scan):
-        self.rig, self.url, self.pulses = rig, rig.daemon.outlets.page_url, 0
-        scene = simulate(Sea.preset("calm").unclipped(), echoes, layout, 600, scan=scan)
-        self._seconds = scene.blocks(1000)
-
-    def run(self, seconds, **changed):
-        flip = np.conj if self.rig.daemon.settings.doppler_sign < 0 else np.asarray
-        blocks = islice(self._seconds, seconds)
-        self.rig.send(replace(b, samples=flip(b.samples), **changed) for b in blocks)
-        self.pulses += 1000 * seconds
-        self.rig.heard.status(pulses_processed=self.pulses)
-
-
-@contextmanager
-def radar(*echoes, layout=SITE, scan=None, **settings):
-    settings = {"http": "127.0.0.1:0", "azimuth": 128.9, "model": "default", "pfa": 1e-3} | settings
-    with running(**settings) as rig:
-        yield Radar(rig, layout, echoes, scan)
-
-
-def boat(cell, speed_mps=0.0, **fields):
-    return Vessel((cell - 1) * 15.0, 0.0, 25.0, speed_mps, **fields)
-
-
-def pixels(page, canvas, kind):
-    """How high in the plot each pixel of this kind lies, from 0 to 1. It waits for some."""
-    page.evaluate("window.unveiled = true")
-    found = page.wait_for_function(PIXELS, arg=[canvas, kind], timeout=60_000).json_value()
-    page.evaluate("window.unveiled = false")
-    return np.array(found)
-
-
-def written(page, pattern):
-    """Waits for words on a canvas."""
-    page.wait_for_function("p => [...written].some(w => new RegExp(p).test(w))", arg=pattern)
-
-
-def hide(page, hidden):
-    page.evaluate("hidden => { window.tabHidden = hidden; }", hidden)
 
 
 def test_the_page_shows_a_target_with_nothing_from_outside(page, tmp_path):
@@ -140,7 +69,7 @@ def test_the_page_shows_a_target_with_nothing_from_outside(page, tmp_path):
         expect(page.locator("#tracks tr.confirmed")).to_contain_text("confirmed102709128.9")
         expect(page.locator("#tracks .confirmed .position")).to_contain_text("44.58")
         expect(page.locator("#pfa")).to_have_text(re.compile(r"1.0e.3"))
-        assert np.median(pixels(page, "waterfall", "amber")) == pytest.approx(9.5 / 14, abs=0.1)
+        expect_at(page, "waterfall", "amber", 9.5 / 14, 0.1)
         expect(page.locator("#cell")).to_have_value("10")
         page.locator("#waterfall").click(position={"x": 300, "y": 12})
         expect(page.locator("#cell")).to_have_value("14")
@@ -164,11 +93,9 @@ def test_a_chosen_boat_is_followed_with_its_past_centred_and_its_sign_as_the_tab
         row.click()
         expect(row).to_have_attribute("aria-current", "true")
         expect(page.locator("#cell")).to_have_value("26")
-        page.wait_for_timeout(700)
-        assert np.median(pixels(page, "spectrogram", "hot")) == pytest.approx(0.813, abs=0.05)
+        expect_at(page, "spectrogram", "hot", 0.813, 0.05)
         page.select_option("#zoom", "4")
-        page.wait_for_timeout(700)
-        assert np.median(pixels(page, "spectrogram", "hot")) == pytest.approx(0.5, abs=0.15)
+        expect_at(page, "spectrogram", "hot", 0.5, 0.15)
         sea.run(9)
         expect(page.locator("#cell")).to_have_value("23")
         page.reload()
@@ -183,7 +110,7 @@ def test_a_typed_cell_stays_and_rows_are_reached_by_keyboard(page):
         page.locator("#cell").fill("7")
         sea.run(2)
         page.locator("#zoom").focus()
-        page.wait_for_timeout(600)
+        polled(page)
         expect(page.locator("#cell")).to_have_value("7")
         page.keyboard.press("Tab")
         sea.run(2)
@@ -246,11 +173,21 @@ def test_an_antenna_that_spins_is_plainly_not_live_and_has_no_bearing(page):
     with radar(boat(10)) as sea:
         sea.run(5)
         page.goto(sea.url)
-        expect(page.locator("#geometry")).to_contain_text("128.9")
-        expect(page.locator("#liveness")).to_be_empty()
-        sea.run(3, azimuth_deg=np.linspace(0, 360, 1000, dtype="f4"))
-        expect(page.locator("#liveness")).to_have_text(re.compile(r"Not live since \d\d:\d\d:\d\d"))
+        words = "ids => ids.map(id => document.getElementById(id).textContent).join('|')"
+
+        def shows(pattern):
+            """At one moment."""
+            return re.fullmatch(pattern, page.evaluate(words, ["state", "liveness", "geometry"]))
+
+        sea.run_until(lambda: shows(r"detecting\|\|.*128\.9.*"))
+        pixels(page, "waterfall", "green")
+        page.evaluate("veiled = true")
+        sea.run_until(
+            lambda: shows(r"antenna moving\|Not live since \d\d:\d\d:\d\d.*"),
+            azimuth_deg=np.linspace(0, 360, 1000, dtype="f4"),
+        )
         expect(page.locator("#geometry")).not_to_contain_text("128.9")
+        polled(page)
         assert page.evaluate(PIXELS, ["waterfall", "green"]) is None  # it is dimmed
 
 
@@ -277,7 +214,7 @@ def test_range_zoom_shows_the_cells_around_a_track_on_a_wide_radar(page):
         expect(page.locator("#cell")).to_have_value("1500")
         page.select_option("#range-zoom", "64")
         written(page, "^1505$")
-        assert np.median(pixels(page, "waterfall", "amber")) == pytest.approx(0.5, abs=0.05)
+        expect_at(page, "waterfall", "amber", 0.5, 0.05)
 
 
 def test_a_phone_has_the_alarm_on_its_first_screen_and_a_swipe_chooses_nothing(browser):
@@ -286,6 +223,7 @@ def test_a_phone_has_the_alarm_on_its_first_screen_and_a_swipe_chooses_nothing(b
     with radar(*boats, layout=replace(SITE, cells=100)) as sea, opened(browser, **phone) as page:
         sea.run(8)
         page.goto(sea.url)
+        expect(page.locator("#alert-count")).to_have_text(f"{len(boats)} alarms")
         expect(page.locator("#alert")).to_be_in_viewport(ratio=1)
         expect(page.locator("#tracks tr.confirmed")).to_have_count(len(boats))
         box = page.locator(".scroll").bounding_box()
@@ -308,6 +246,15 @@ def test_a_phone_has_the_alarm_on_its_first_screen_and_a_swipe_chooses_nothing(b
         expect(page.locator("#alert")).to_be_hidden()
 
 
+def test_a_dead_cell_hides_no_neighbour_that_shares_its_pixel(page):
+    with closing(Monitor("127.0.0.1:0")) as monitor:
+        page.goto(monitor.url)
+        pool = "async pairs => { const { higher } = await import('./view.js'); "
+        pool += "return pairs.map(pair => higher(...pair)); }"
+        pairs = [[DEAD, 3], [3, DEAD], [DEAD, DEAD], [DEAD, DETECTED], [DETECTED, 60], [3, 60]]
+        assert page.evaluate(pool, pairs) == [3, 3, DEAD, DETECTED, DETECTED, 60]
+
+
 def test_the_feeds_words_stay_text(page):
     words = "<img src=icon.svg id=injected>"
     with closing(Monitor("127.0.0.1:0")) as monitor:
@@ -328,9 +275,10 @@ class BlankSite(BaseHTTPRequestHandler):
 def test_another_site_can_neither_fetch_nor_frame_it(page):
     with closing(Monitor("127.0.0.1:0")) as monitor:
         # A site with no policy of its own, on a second loopback port.
-        with HTTPServer(("127.0.0.1", 0), BlankSite) as site:
-            threading.Thread(target=site.handle_request, daemon=True).start()
+        with ThreadingHTTPServer(("127.0.0.1", 0), BlankSite) as site:
+            threading.Thread(target=site.serve_forever, args=(0.02,), daemon=True).start()
             page.goto(f"http://127.0.0.1:{site.server_port}/")
+            site.shutdown()
         fetch = "url => fetch(url).then(() => 'read', () => 'refused')"
         assert page.evaluate(fetch, f"{monitor.url}live") == "refused"
         page.set_content(f"<iframe src='{monitor.url}'></iframe>")

@@ -22,7 +22,13 @@ TARGETS = [
     Target.in_cell(8, LAYOUT, scr_db=4.0, fade_db=7.0, spill_m=25.0),
     Target.in_cell(33, LAYOUT, scr_db=-6.0, speed_mps=4.0, spill_m=20.0),
 ]
+CHROMIUM = shutil.which("chromium")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
+
+def launch(playwright):
+    """The system's Chromium, headless, and asking nothing of the network."""
+    return playwright.chromium.launch(executable_path=CHROMIUM, args=[*QUIET, "--no-first-run"])
 
 
 def main(out: str) -> None:
@@ -41,10 +47,7 @@ def main(out: str) -> None:
                 url = next(
                     entry["page"] for entry in map(json.loads, daemon.stderr) if "page" in entry
                 )
-                browser = playwright.chromium.launch(
-                    executable_path=shutil.which("chromium"), args=[*QUIET, "--no-first-run"]
-                )
-                page = browser.new_page(viewport={"width": 1440, "height": 840})
+                page = launch(playwright).new_page(viewport={"width": 1440, "height": 840})
                 page.goto(url)
                 page.select_option("#zoom", "2")
                 sender.wait_for_subscriber()

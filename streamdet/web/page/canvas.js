@@ -14,6 +14,9 @@ export function palette(stops) {
   return new Uint32Array(bytes.buffer);
 }
 
+// The index into a palette, for a share of its range.
+export const level = (share) => Math.max(0, Math.min(255, Math.round(255 * share)));
+
 // The next of 1, 2, 5, 10, 20 and so on.
 export function roundedUp(value) {
   const decade = 10 ** Math.floor(Math.log10(value));
@@ -26,8 +29,6 @@ export function ticks(low, high, count, smallest = 0) {
   const first = Math.ceil(low / step);
   return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, i) => (first + i) * step);
 }
-
-export const signed = (text) => String(text).replace("-", "−");
 
 // A cleared canvas with a plotting area inside margins. `x` and `y` map data to pixels.
 export class Axes {

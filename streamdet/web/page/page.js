@@ -5,8 +5,9 @@ import { Unanswered, ask } from "./daemon.js";
 import { refreshHistory, review, unacknowledged } from "./history.js";
 import { showHealth, showStatus } from "./panels.js";
 import { drawPlan, sectorOf } from "./plan.js";
-import { TREND_POINTS, drawLatencyTrend, drawRateTrend, drawSpectrogram, drawWaterfall } from "./plots.js";
+import { drawSpectrogram, drawWaterfall } from "./plots.js";
 import { confirmedOf, onTrackChosen, showTracks } from "./tracks.js";
+import { TREND_POINTS, drawLatencyTrend, drawRateTrend } from "./trends.js";
 import { View } from "./view.js";
 import { $, clock, duration, setText } from "./words.js";
 

@@ -1,7 +1,6 @@
 // The daemon's state and its numbers.
 
-import { signed } from "./canvas.js";
-import { $, clock, duration, element, fixed, known, setText } from "./words.js";
+import { $, clock, duration, element, fixed, known, setText, signed } from "./words.js";
 
 const rate = (value) => known(value, (v) => (v ? signed(v.toExponential(1)) : "0"));
 

@@ -1,7 +1,8 @@
 // The plan view of a scan: north is up, and the radar is at the centre of the arcs.
 
 import { Axes, colour, heatMap, ticks } from "./canvas.js";
-import { drawLabel, drawNotLive, rarityPixels } from "./plots.js";
+import { drawLabel, drawNotLive, rarityPixels } from "./marks.js";
+import { higher } from "./view.js";
 import { duration } from "./words.js";
 
 const MARGINS = [0, 0, 0, 0], RIM_PX = 46, STEPS = 3600; // of a turn, in the table of looks
@@ -49,10 +50,9 @@ export function drawPlan(canvas, view, status, notLive) {
         const x = axes.xRange[0] + column * perPixel, y = axes.yRange[0] + row * perPixel, r = Math.sqrt(x * x + y * y);
         const codes = r >= near && r < far && looks[Math.floor((Math.atan2(x, y) / 2 / Math.PI + 1) * STEPS) % STEPS]?.codes;
         if (!codes) continue;
-        // A pixel shows the most of the columns that it covers, so that no detection is lost.
         const inner = Math.floor((r - near) / step / perColumn), outer = inner + perPixel / step / perColumn;
         let code = codes[inner];
-        for (let i = inner + 1; i <= outer && i < codes.length; i++) code = Math.max(code, codes[i]);
+        for (let i = inner + 1; i <= outer && i < codes.length; i++) code = higher(code, codes[i]);
         put(column, row, pixels[code]);
       }
     }

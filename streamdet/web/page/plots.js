@@ -1,44 +1,17 @@
-// The waterfall, the spectrogram and the two trends. The codes are those of live.py.
+// The waterfall and the spectrogram: the last minute, against time.
 
-import { Axes, colour, heatMap, palette, roundedUp, signed, ticks } from "./canvas.js";
-import { DEAD, DETECTED, SPAN_S } from "./view.js";
+import { Axes, colour, heatMap, level, palette, ticks } from "./canvas.js";
+import { SEA, TOP_RARITY, drawLabel, drawNotLive, rarityPixels } from "./marks.js";
+import { DB_STEPS, SPAN_S, higher } from "./view.js";
+import { signed } from "./words.js";
 
-export const TREND_POINTS = 60;
 const WIDE = [66, 8, 112, 22], NARROW = [58, 8, 22, 22], NARROW_PX = 520;
-const RARITY_STEPS = 16, DB_STEPS = 2;
-const TOP_RARITY = 4, WINDOW_HOPS = 4;
-const SEA = palette([[9, 16, 26], [17, 46, 78], [33, 98, 148], [96, 168, 214], [214, 238, 255]]);
+const WINDOW_HOPS = 4;
 const POWER = palette([
   [6, 9, 16], [28, 20, 72], [96, 28, 116], [176, 52, 104], [238, 108, 62], [252, 190, 84], [255, 250, 214],
 ]);
-const [AMBER] = palette([[255, 193, 90], [255, 193, 90]]);
-const [GREY] = palette([[44, 47, 52], [44, 47, 52]]);
 
-const level = (share) => Math.max(0, Math.min(255, Math.round(255 * share)));
 const margins = (canvas) => (canvas.clientWidth < NARROW_PX ? NARROW : WIDE);
-
-// A pixel for each code.
-export const rarityPixels = () => Array.from({ length: 256 }, (_, code) =>
-  code >= DETECTED ? AMBER : code === DEAD ? GREY : SEA[level(code / RARITY_STEPS / TOP_RARITY)]);
-
-// An old picture must not pass for a live one.
-export function drawNotLive(axes, notLive) {
-  if (!notLive) return;
-  axes.box(axes.left, axes.top, axes.width, axes.height, "#080c11b0");
-  axes.pen.font = "600 15px system-ui, sans-serif";
-  axes.text(notLive, axes.left + axes.width / 2, axes.top + axes.height / 2, "center", colour("warn"));
-}
-
-// A track's line, with its id at the newest end.
-export function drawLabel(axes, points, id, ended) {
-  const stroke = colour(ended ? "dim" : "good"), [x, y] = [axes.x(points.at(-1)[0]), axes.y(points.at(-1)[1])];
-  axes.line(points, colour("ground"), 5);
-  axes.line(points, stroke, 2);
-  axes.clipped(() => {
-    axes.box(x - 3, y - 3, 6, 6, stroke);
-    axes.tag(`#${id}`, x - 18, y - axes.top < 22 ? y + 14 : y - 14, stroke);
-  });
-}
 
 // One image column for each hop, so that a gap in the feed stays a gap.
 function timeMap(view, height, paint) {
@@ -78,7 +51,7 @@ export function drawWaterfall(canvas, view, cell, notLive) {
   const map = timeMap(view, bands, ({ codes }, put) => {
     for (let band = 0; band < bands; band++) {
       let code = codes[band * pool];
-      for (let i = band * pool + 1; i < (band + 1) * pool; i++) code = codes[i] > code ? codes[i] : code;
+      for (let i = band * pool + 1; i < Math.min((band + 1) * pool, codes.length); i++) code = higher(code, codes[i]);
       put(band, pixels[code]);
     }
   });
@@ -138,28 +111,4 @@ export function drawSpectrogram(canvas, view, zoom, targetHz, notLive) {
   const span = [0, high - low];
   if (margins(canvas) === WIDE) axes.colourBar(axes.right + 48, POWER, span, ticks(...span, 7), String, "dB over the floor");
   drawNotLive(axes, notLive);
-}
-
-function trend(canvas, statuses, yRange, marks, label) {
-  const axes = new Axes(canvas, [48, 6, 0, 6], [1 - TREND_POINTS, 0], yRange);
-  axes.yTicks(marks, label);
-  return (value, ...look) =>
-    axes.line(statuses.map((status, i) => [i + 1 - statuses.length, value(status)]), ...look);
-}
-
-export function drawRateTrend(canvas, statuses) {
-  const set = Math.log10(statuses.at(-1).pfa);
-  const [low, high] = [set - 1, set + 1];
-  const label = (power) => signed(Number((10 ** power).toPrecision(2)).toExponential());
-  const draw = trend(canvas, statuses, [low, high], [low, set, high], label);
-  const inside = (rate) => Math.min(Math.max(Math.log10(rate), low + 0.03), high - 0.03);
-  draw((status) => (status.realised_pfa === null ? null : inside(status.realised_pfa)), colour("good"));
-}
-
-export function drawLatencyTrend(canvas, statuses) {
-  const worst = Math.max(1, ...statuses.map((status) => status.latency_max_ms ?? 0));
-  const top = roundedUp(worst);
-  const draw = trend(canvas, statuses, [0, top], [0, top], (ms) => (ms < 1e3 ? `${ms}ms` : `${ms / 1e3}s`));
-  draw((status) => status.latency_max_ms, colour("dim"), 1);
-  draw((status) => status.latency_ms, colour("good"));
 }

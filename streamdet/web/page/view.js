@@ -2,7 +2,10 @@
 
 export const SPAN_S = 60;
 const TRAIL_S = 180, VISIT_S = 1.3;
-export const DEAD = 127, DETECTED = 128;
+export const DEAD = 127, DETECTED = 128, RARITY_STEPS = 16, DB_STEPS = 2; // the codes of live.py
+
+// Of two codes, the one to show where they share a pixel: no detection is lost, and dead hides nothing.
+export const higher = (one, other) => (one === DEAD || (other > one && other !== DEAD) ? other : one);
 
 const bytes = (base64) => Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
 
@@ -53,10 +56,9 @@ export class View {
     const key = Math.floor(azimuthDeg / (Math.max(this.layout.working_beamwidth_deg, 0.5) / 2));
     const last = this.looks.get(key);
     const near = last?.codes && Math.abs(endPulse - last.began) < VISIT_S * this.layout.prf_hz;
-    const rank = (code) => (code === DEAD ? -1 : code);
     this.looks.set(key, {
       azimuthDeg, endPulse: Math.max(endPulse, last?.endPulse ?? 0), began: near ? last.began : endPulse,
-      codes: near ? codes.map((code, i) => (rank(code) > rank(last.codes[i]) ? code : last.codes[i])) : codes,
+      codes: near ? codes.map((code, i) => higher(code, last.codes[i])) : codes,
     });
   }
 

@@ -1,9 +1,8 @@
 // Numbers as words, and elements that hold them. Whatever the daemon says goes in as text.
 
-import { signed } from "./canvas.js";
-
 export const $ = (id) => document.getElementById(id);
 
+export const signed = (text) => String(text).replace("-", "−");
 export const known = (value, format) => (value === null || value === undefined ? "–" : format(value));
 export const fixed = (value, digits, unit = "") => known(value, (v) => signed(v.toFixed(digits)) + unit);
 export const clock = (unixTime) => new Date(1e3 * unixTime).toISOString().slice(11, 19);
