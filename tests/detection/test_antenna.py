@@ -8,13 +8,10 @@ from hypothesis import strategies as st
 from streamdet.compass import FORGET_S, Compass
 from streamdet.detection.antenna import drop_strays, dwell_start, hold, part_medians
 from streamdet.scorers.calibration import rescaled
+from tests.signals import off_deg
 
 pytestmark = pytest.mark.kernels
 seeds = st.integers(0, 2**31)
-
-
-def off_deg(a, b):
-    return abs((a - b + 180) % 360 - 180)
 
 
 @given(seeds)

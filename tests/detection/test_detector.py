@@ -8,7 +8,7 @@ import pytest
 from streamdet import Block, Decisions, Detector, Layout, StreamdetError
 from streamdet.recordings.simulator import Sea, Target, simulate
 from streamdet.scorers.bundle import KINDS
-from tests.frontend.naive_front import noise, tone
+from tests.signals import noise, tone
 
 LAYOUT = Layout(1000.0, 14, ("HH", "VV"), 2574.0, 15.0, 9.39e9)
 every_model = pytest.mark.parametrize("model", KINDS)

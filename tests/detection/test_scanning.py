@@ -1,13 +1,13 @@
 """An antenna that steps, hops or sweeps, through the Detector."""
 
-from collections import defaultdict
-
 import numpy as np
 import pytest
 
 from streamdet import Decisions, Detector, Layout
 from streamdet.detection.zones import Zone
 from streamdet.recordings.simulator import Scan, Sea, Target, Vessel, simulate
+from tests.signals import off_deg
+from tests.tracking.rig import alarms
 
 LAYOUT = Layout(500.0, 40, ("HH",), 1000.0, 15.0, 9.39e9, 3.0)
 SEA = Sea.preset("moderate").unclipped()
@@ -15,17 +15,10 @@ SEA = Sea.preset("moderate").unclipped()
 
 def scanned(scan, targets=(), seconds=60, seed=0, block=2048, **options):
     """The decisions, and the reports of each confirmed track."""
-    detector, tracks = Detector(LAYOUT, **options), defaultdict(list)
+    detector = Detector(LAYOUT, **options)
     blocks = simulate(SEA, targets, LAYOUT, seconds, seed, scan=scan).blocks(block)
     decisions = Decisions.join([detector.push(each) for each in blocks])
-    for report in detector.take_tracks(end=True):
-        if report.was_confirmed:
-            tracks[report.id].append(report)
-    return decisions, list(tracks.values())
-
-
-def off_deg(a, b):
-    return abs((a - b + 180) % 360 - 180)
+    return decisions, alarms(detector.take_tracks(end=True))
 
 
 @pytest.mark.parametrize(

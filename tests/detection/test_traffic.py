@@ -10,7 +10,8 @@ from streamdet.recordings import Truth
 from streamdet.recordings.simulator import Glitch, Sea, Target, Vessel, random_traffic, simulate
 from streamdet.recordings.truth import TARGET
 from streamdet.scorers.bundle import KINDS
-from tests.frontend.naive_front import noise
+from tests.signals import noise
+from tools.figures.study import confirmed
 
 LAYOUT = Layout(1000.0, 60, ("HH",), 1000.0, 15.0, 9.39e9)
 NARROW = replace(LAYOUT, cells=14)
@@ -39,12 +40,9 @@ class Run:
 
 def run(echoes, seconds, layout=LAYOUT, sea=SEA, seed=0, glitches=(), **options):
     recording = simulate(sea, echoes, layout, seconds, seed, glitches)
-    detector, tracks = Detector(layout, **options), {}
+    detector = Detector(layout, **options)
     decisions = Decisions.join([detector.push(block) for block in recording.blocks()])
-    for report in detector.take_tracks():
-        if report.state == "confirmed":
-            tracks.setdefault(report.id, []).append(report)
-    return Run(decisions, list(tracks.values()), recording.truth)
+    return Run(decisions, confirmed(detector.take_tracks()), recording.truth)
 
 
 def swimmer(cell):

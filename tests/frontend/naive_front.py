@@ -2,18 +2,6 @@
 
 import numpy as np
 
-from streamdet import Block
-
-
-def noise(seed, *shape):
-    """Complex Gaussian samples of power 1."""
-    parts = np.random.default_rng(seed).normal(0, np.sqrt(0.5), (2, *shape))
-    return (parts[0] + 1j * parts[1]).astype(np.complex64)
-
-
-def tone(doppler_hz, pulses, prf_hz=1000.0):
-    return np.exp(2j * np.pi * doppler_hz / prf_hz * np.arange(pulses)).astype(np.complex64)
-
 
 def reference_median(values, valid, table):
     out = values.copy()
@@ -113,8 +101,3 @@ def periodogram(x, bins, chirp_hz_per_s=0.0, prf_hz=1000.0, exponent=2):
     phase = 2 * np.pi * np.outer(n, np.arange(bins)) / bins
     phase += np.pi * chirp_hz_per_s * ((n - n.mean()) / prf_hz)[:, None] ** 2
     return abs((x * taper) @ np.exp(-1j * phase)) ** 2 / np.sum(taper**2)
-
-
-def follow(front, samples):
-    """Turns after each hop of these samples, which continue the front end's stream."""
-    return front.follow([Block(front.layout, samples, front.end_pulse)])

@@ -73,9 +73,9 @@ def test_it_loses_little_to_ideal_compression_and_has_low_sidelobes(waveform, ra
     ranges, (echo,) = compressed(waveform, raw(waveform, np.array([[1j]]), [range_m]))
     ideal = np.sinc((np.arange(0, 900, 15) - range_m) / 15).max()
     _, floor = compressed(waveform, noise((2000, SAMPLES[waveform])))
-    gain_db = 10 * np.log10(abs(echo) ** 2 / np.mean(abs(floor) ** 2))
-    assert gain_db.max() > 20 * np.log10(ideal) - 1.5
-    assert gain_db[abs(ranges - range_m) > 35].max() < gain_db.max() - 33
+    gain = abs(echo) ** 2 / np.mean(abs(floor) ** 2)
+    assert 10 * np.log10(gain.max() / ideal**2) > -1.5
+    assert gain[abs(ranges - range_m) > 35].max() < gain.max() * 10 ** (-33 / 10)
 
 
 @waveforms

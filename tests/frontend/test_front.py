@@ -13,7 +13,7 @@ from streamdet.frontend.ring import Ring
 from streamdet.frontend.tiles import Tiles
 from streamdet.recordings.simulator.vessel import compressed_pulse
 from tests.frontend import naive_front as naive
-from tests.frontend.naive_front import follow, noise, tone
+from tests.signals import follow, noise, tone
 
 pytestmark = pytest.mark.kernels
 

@@ -13,7 +13,8 @@ from streamdet.frontend.references import References
 from streamdet.frontend.removal import leakage, subtract_ceiling
 from streamdet.frontend.sidelobes import Sidelobes
 from tests.frontend import naive_lines as naive
-from tests.frontend.naive_front import noise, periodogram, tone
+from tests.frontend.naive_front import periodogram
+from tests.signals import noise, tone
 
 pytestmark = pytest.mark.kernels
 

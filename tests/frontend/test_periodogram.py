@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from scipy import fft
 
 from streamdet.frontend.periodogram import Periodograms, hann
-from tests.frontend.naive_front import noise, periodogram
+from tests.frontend.naive_front import periodogram
+from tests.signals import noise
 
 pytestmark = pytest.mark.kernels
 

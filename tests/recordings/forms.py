@@ -5,7 +5,7 @@ import numpy as np
 from scipy.io import netcdf_file
 
 
-def noise(*shape, seed=0):
+def integers(*shape, seed=0):
     parts = np.random.default_rng(seed).integers(-100, 100, (2, *shape))
     return (parts[0] + 1j * parts[1]).astype(np.complex64)
 

@@ -6,9 +6,9 @@ from scipy.io import savemat
 from streamdet.errors import StreamdetError
 from streamdet.pulses import POLARIZATIONS, Layout
 from streamdet.recordings import open_recording
-from tests.recordings.forms import noise, write_mat73
+from tests.recordings.forms import integers, write_mat73
 
-CUBE = noise(700, 4, 5)
+CUBE = integers(700, 4, 5)
 HH = CUBE[:, 0]
 BY_POL = dict(zip(POLARIZATIONS, CUBE.swapaxes(0, 1), strict=True))
 
@@ -64,7 +64,7 @@ def test_four_polarizations(matlab, variables):
 
 
 def test_csir(matlab):
-    recording = matlab({"Cdata": noise(100, 96), "PRI_s": 2e-4, "PCI": {"Range": 3000.6}})
+    recording = matlab({"Cdata": integers(100, 96), "PRI_s": 2e-4, "PCI": {"Range": 3000.6}})
     assert (recording.pulses, recording.layout) == (100, Layout(5000, 96, ("XX",), 3000.6, 15))
 
 
@@ -72,8 +72,8 @@ def test_sdrdsp_needs_a_choice_and_knows_its_pulse_axis(matlab):
     header = np.zeros((80, 48))
     header[:, 9:12] = 60, 0.0775, 0.435
     variables = {
-        "amplitude_complex_T1": noise(80, 70),
-        "amplitude_complex_T2": noise(80, 300),
+        "amplitude_complex_T1": integers(80, 70),
+        "amplitude_complex_T2": integers(80, 300),
         "amplitude_complex_info": header,
     }
     with pytest.raises(StreamdetError, match=r"--variable: \w+T1 \(80 x 70\), \w+T2 \(80 x 300\)"):
@@ -88,7 +88,7 @@ def test_a_missing_prf_names_the_option(matlab):
 
 
 def test_an_unclear_pulse_axis_lists_the_choices(npy):
-    square = noise(600, 900)
+    square = integers(600, 900)
     with pytest.raises(StreamdetError, match="--axes pulse,cell or --axes cell,pulse"):
         npy(square)
     assert np.array_equal(npy(square, axes="cell,pulse").read()[:, 0], square.T)
@@ -126,12 +126,12 @@ def test_npz_states_its_own_geometry(tmp_path):
 @pytest.mark.parametrize("shape", [(200, 827), (130, 4000), (600, 128, 4), (50, 32, 20)])
 def test_a_shape_with_two_plausible_readings_is_not_guessed(npy, shape):
     with pytest.raises(StreamdetError, match="unclear: give --axes"):
-        npy(noise(*shape))
+        npy(integers(*shape))
 
 
 @pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0), (1, 2, 0)])
 def test_frames_of_pulses_are_read_in_turn_with_their_pauses(npy, order):
-    frames, names = noise(300, 100, 3), np.array(["frame", "sweep", "cell"])
+    frames, names = integers(300, 100, 3), np.array(["frame", "sweep", "cell"])
     recording = npy(frames.transpose(order), axes=",".join(names[list(order)]), frame_rate=4)
     assert np.array_equal(recording.read(), frames.reshape(-1, 1, 3))
     assert [block.first_pulse for block in recording.blocks()] == list(range(0, 75_000, 250))

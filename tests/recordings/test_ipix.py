@@ -6,7 +6,7 @@ from streamdet.pulses import Layout
 from streamdet.recordings import Recording, Truth, open_recording
 from streamdet.recordings.dwells import DWELLS
 from streamdet.recordings.ipix_writer import write_ipix
-from tests.recordings.forms import noise, write_cdf
+from tests.recordings.forms import integers, write_cdf
 
 COUNTS = np.random.default_rng(0).integers(0, 255, (300, 2, 14, 4)).astype("u1")
 
@@ -91,7 +91,7 @@ def test_a_truncated_file_is_refused(tmp_path, kept):
 @pytest.mark.parametrize("pols", [("HH", "HV", "VH", "VV"), ("VH", "VV")])
 def test_what_is_written_reads_back_with_its_truth(tmp_path, pols):
     layout = Layout(1697, 3, pols, 100, 2.5, 3e9, 1.5, -10.5, 20.25)
-    samples, truth = noise(20_000, len(pols), 3) + (137 + 137j), Truth.stationary(2)
+    samples, truth = integers(20_000, len(pols), 3) + (137 + 137j), Truth.stationary(2)
     write_ipix(tmp_path / "é.cdf", Recording.of(samples, layout, truth=truth, start_time=1e9))
     read = open_recording(tmp_path / "é.cdf")
     assert (read.layout, read.truth, read.start_time) == (layout, truth, 1e9)

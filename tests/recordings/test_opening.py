@@ -10,9 +10,9 @@ from scipy.io import savemat
 from streamdet.errors import StreamdetError
 from streamdet.recordings import archives, open_recording
 from streamdet.recordings.opening import find_recordings
-from tests.recordings.forms import noise, write_mat73
+from tests.recordings.forms import integers, write_mat73
 
-CELL = noise(20_000)
+CELL = integers(20_000)
 WRITERS = {
     "a.mat": lambda path: savemat(path, {"x": CELL}),
     "b.mat": lambda path: write_mat73(path, {"x": CELL}),

@@ -11,12 +11,12 @@ from streamdet.errors import StreamdetError
 from streamdet.pulses import Block, Layout
 from streamdet.recordings import open_recording
 from streamdet.recordings.sigmf_writer import SigmfWriter
-from tests.recordings.forms import noise
+from tests.recordings.forms import integers
 
 LAYOUT = Layout(1000, 3, ("HH", "VV"), 100, 7.5, 9e9, 1.2, 44, -63)
 BLOCKS = [
-    Block(LAYOUT, noise(50, 2, 3, seed=1), 1000, 1e9),
-    Block(LAYOUT, noise(50, 2, 3, seed=2), 1200, 1e9 + 0.2, np.arange(50, dtype="f4")),
+    Block(LAYOUT, integers(50, 2, 3, seed=1), 1000, 1e9),
+    Block(LAYOUT, integers(50, 2, 3, seed=2), 1200, 1e9 + 0.2, np.arange(50, dtype="f4")),
 ]
 SAMPLES = np.concatenate([block.samples for block in BLOCKS])
 
@@ -105,7 +105,7 @@ def foreign(tmp_path, captures, **fields):
     """Another program's recording of 3,000 pulses in 2 cells."""
     core = lambda values: {f"core:{name}": value for name, value in values.items()}  # noqa: E731
     top = core({"datatype": "cf32_le", "sample_rate": 1e3, "num_channels": 2.0, **fields})
-    noise(3000, 1, 2).astype("<c8").tofile(tmp_path / "a.sigmf-data")
+    integers(3000, 1, 2).astype("<c8").tofile(tmp_path / "a.sigmf-data")
     meta = {"global": top, "captures": [*map(core, captures)]}
     (tmp_path / "a.sigmf-meta").write_text(json.dumps(meta), "utf-8-sig")
     return open_recording(tmp_path / "a.sigmf-meta")
@@ -114,7 +114,7 @@ def foreign(tmp_path, captures, **fields):
 @pytest.mark.parametrize(("offset", "start"), [(4000, 4000.0), (4000, 0), (0, 100), (4e3, 4100)])
 def test_no_offset_loses_a_pulse(tmp_path, offset, start):
     recording = foreign(tmp_path, [{"sample_start": start}], offset=offset)
-    assert np.array_equal(recording.read(), noise(3000, 1, 2))
+    assert np.array_equal(recording.read(), integers(3000, 1, 2))
 
 
 @pytest.mark.parametrize(

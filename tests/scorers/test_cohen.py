@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from streamdet.scorers.cohen import CohenColumns, choi_williams, smoothed_wigner
 from tests.scorers import naive_cohen
+from tests.signals import noise
 
 pytestmark = pytest.mark.kernels
 
@@ -13,10 +14,6 @@ KERNELS = {
     "smoothed": smoothed_wigner(31, 64),
     "choi-williams": choi_williams(125, 128, 1.0),
 }
-
-
-def noise(seed, *shape):
-    return np.random.default_rng(seed).standard_normal((*shape, 2), "f4").view("c8")[..., 0]
 
 
 @given(

@@ -9,7 +9,7 @@ from streamdet.frontend.front import FrontEnd
 from streamdet.scorers.cascade.features import SixFeatures
 from streamdet.scorers.cohen import CohenColumns, smoothed_wigner
 from streamdet.scorers.default.images import ImageMaker
-from tests.frontend.naive_front import follow
+from tests.signals import follow
 from tools.benchmark import plain
 from tools.benchmark.bench import LAYOUT, sea_hops
 

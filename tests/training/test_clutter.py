@@ -6,11 +6,8 @@ import pytest
 from streamdet.recordings import Recording
 from streamdet.training.clutter import MAX_SHIFT_HZ, balance, clutter_scenes, stretch
 from streamdet.training.scenes import CLUTTER, IPIX_LAYOUT, TARGET
-
-
-def noise(pulses, cells=1, seed=0):
-    parts = np.random.default_rng(seed).normal(size=(pulses, 1, cells, 2))
-    return parts.astype(np.float32).view(np.complex64)[..., 0]
+from tests.signals import noise
+from tests.training.dwells import samples_of
 
 
 def scenes_of(samples, count, spacing_m=15.0, **options):
@@ -19,12 +16,8 @@ def scenes_of(samples, count, spacing_m=15.0, **options):
     return clutter_scenes(lambda: record, count, seed=1, seconds=4, **options)
 
 
-def samples_of(scene):
-    return np.concatenate([block.samples for block in scene.blocks()])
-
-
 def test_balance_undoes_a_receiver_and_leaves_a_dead_channel_dead():
-    clean = noise(20_000, cells=3)
+    clean = noise(0, 20_000, 1, 3)
     received = (1.2 * clean.real + 0.1 * clean.imag + 137) + 1j * (clean.imag + np.arange(130, 133))
     fixed = balance(np.concatenate([received, np.full_like(received, 137)], 1).astype("c8"))
     assert np.abs(fixed[:, :1] - clean).max() < 0.1
@@ -32,7 +25,7 @@ def test_balance_undoes_a_receiver_and_leaves_a_dead_channel_dead():
 
 
 def test_a_doppler_shift_does_not_turn_the_offset_into_a_target():
-    for scene in scenes_of(noise(30_000) + (137 + 137j), 6, targets=False):
+    for scene in scenes_of(noise(0, 30_000, 1, 1) + (137 + 137j), 6, targets=False):
         power = np.abs(np.fft.fft(samples_of(scene), axis=0)) ** 2
         assert power.max() < 25 * power.mean()
         assert (scene.labels(np.array([2000]), 512) == CLUTTER).all()
@@ -40,7 +33,7 @@ def test_a_doppler_shift_does_not_turn_the_offset_into_a_target():
 
 @pytest.mark.parametrize("pulses", [2500, 6400])
 def test_a_stretch_scales_the_dopplers_and_leaves_no_band_empty(pulses):
-    line = noise(4000) + 3 * np.exp(2j * np.pi * 0.2 * np.arange(4000))[:, None, None]
+    line = noise(0, 4000, 1, 1) + 3 * np.exp(2j * np.pi * 0.2 * np.arange(4000))[:, None, None]
     power = np.abs(np.fft.fft(stretch(line, pulses)[:, 0, 0], norm="ortho")) ** 2
     assert power.argmax() == 800
     assert np.median(power.reshape(10, -1), axis=1) == pytest.approx(np.median(power), rel=0.3)
@@ -48,7 +41,7 @@ def test_a_stretch_scales_the_dopplers_and_leaves_no_band_empty(pulses):
 
 def test_the_clutter_line_moves_to_both_sides(monkeypatch):
     monkeypatch.setattr("streamdet.training.clutter.STRETCHED_SHARE", 0)
-    line = noise(30_000) + 3 * np.exp(2j * np.pi * 0.2 * np.arange(30_000))[:, None, None]
+    line = noise(0, 30_000, 1, 1) + 3 * np.exp(2j * np.pi * 0.2 * np.arange(30_000))[:, None, None]
     peaks_hz = [
         np.fft.fftfreq(4000, 1e-3)[np.abs(np.fft.fft(samples_of(scene)[:, 0, 0])).argmax()]
         for scene in scenes_of(line.astype("c8"), 16, targets=False)
@@ -60,7 +53,7 @@ def test_the_clutter_line_moves_to_both_sides(monkeypatch):
 
 @pytest.mark.parametrize("cells", [1, 14])
 def test_scenes_keep_to_their_part_of_the_record(cells):
-    samples = noise(20_000, cells)
+    samples = noise(0, 20_000, 1, cells)
     samples[16_000:] *= 1000
     for scene in scenes_of(samples, 4, part=(0, 0.8), targets=False):
         assert np.abs(samples_of(scene)).max() < 20
@@ -69,7 +62,7 @@ def test_scenes_keep_to_their_part_of_the_record(cells):
 
 
 def test_one_cell_becomes_fourteen_unrelated_ones_with_a_target():
-    (scene,) = scenes_of(noise(60_000), 1)
+    (scene,) = scenes_of(noise(0, 60_000, 1, 1), 1)
     samples, labels = samples_of(scene)[:, 0], scene.labels(np.array([2256]), 512)[0]
     assert samples.shape == (4000, 14)
     assert (labels == TARGET).any()
@@ -78,5 +71,5 @@ def test_one_cell_becomes_fourteen_unrelated_ones_with_a_target():
 
 
 def test_a_wide_recording_is_cut_to_the_range_that_references_need():
-    (scene,) = scenes_of(noise(5000, 300), 1, spacing_m=2.5)
+    (scene,) = scenes_of(noise(0, 5000, 1, 300), 1, spacing_m=2.5)
     assert samples_of(scene).shape[2] == scene.layout.cells == 84

@@ -17,11 +17,7 @@ from streamdet.training.scenes import (
     same_dwell,
     simulated_scenes,
 )
-from tests.training.dwells import labelled, recording
-
-
-def samples_of(scene):
-    return np.concatenate([block.samples for block in scene.blocks()])
+from tests.training.dwells import labelled, recording, samples_of
 
 
 def test_simulated_scenes_are_seeded_distinct_and_hold_no_samples():

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from streamdet.pulses import POLARIZATIONS, Block
-from streamdet.recordings import Truth, open_recording
+from streamdet.recordings import open_recording
 from streamdet.recordings.simulator import Sea, Target, add_targets, simulate
 from streamdet.scorers.default.shortlist import Shortlist
 from tools.figures.study import (
@@ -20,6 +20,7 @@ from tools.figures.study import (
     run,
     run_recording,
     run_sea,
+    sphere_composite,
     unseen_sea,
     unseen_target,
 )
@@ -30,7 +31,7 @@ PLOT = Path(__file__).parents[2] / "docs" / "pd-scr.png"
 
 
 def _composite(model, path, observation):
-    return run_recording(model, open_recording(path), Truth.stationary(7), observation=observation)
+    return run_recording(model, sphere_composite(path), observation=observation)
 
 
 def real_target(study):
@@ -176,12 +177,12 @@ def other_radars(study, seas=9):
 
 
 def _with_losses(model, path, lost, period):
-    recording = open_recording(path)
-    whole, truth = Block(recording.layout, recording.read(), 0), Truth.stationary(7)
+    recording = sphere_composite(path)
+    whole = Block(recording.layout, recording.read(), 0)
     kept = (
         whole.part(first, first + period - lost) for first in range(0, recording.pulses, period)
     )
-    one = run(model, recording.layout, kept, truth)
+    one = run(model, recording.layout, kept, recording.truth)
     return f"{one.own_pd():.2f} at {one.rate():.2f}x"
 
 

@@ -92,6 +92,13 @@ def composites(study):
         yield [f"`{path.stem}`", one.rate(), max(one.rate(cells=cell) for cell in range(14))]
 
 
+def interfere(samples, rng, first_pulse=0):
+    """Adds another radar's pulses: one in 200 is hit in every cell, 30 dB over the clutter."""
+    hit = (rng.random(len(samples)) < 0.005) & (np.arange(len(samples)) >= first_pulse)
+    phase = np.exp(2j * np.pi * rng.random(samples[hit].shape))
+    samples[hit] += 10 ** (30 / 20) * samples.std(axis=0) * phase
+
+
 def _change(model, index, change):
     before = unseen_sea(index).unclipped()
     first, second = np.split(simulate(before, [], HH, 100, SEED + index).read(), [40_000])
@@ -101,10 +108,7 @@ def _change(model, index, change):
     if change == "gain":
         second *= np.float32(10 if index % 2 else 0.1)
     if change == "interference":
-        rng = np.random.default_rng(index)
-        hit = rng.random(len(second)) < 0.005
-        phase = np.exp(2j * np.pi * rng.random(second[hit].shape))
-        second[hit] += 10 ** (30 / 20) * second.std(axis=0) * phase
+        interfere(second, np.random.default_rng(index))
     return run(model, HH, [first, second], Truth())
 
 
@@ -138,21 +142,10 @@ def along_range(study):
             ]
 
 
-def _hour(model, target):
-    return run_recording(model, simulate(Sea.preset("moderate"), [target], HH, 3600, SEED))
-
-
 def an_hour(study):
     """A target that is there from the first pulse."""
-    targets = {
-        "Floating, 0 dB": Target.in_cell(7, HH, scr_db=0),
-    }
+    scene = simulate(Sea.preset("moderate"), [Target.in_cell(7, HH, scr_db=0)], HH, 3600, SEED)
+    one = run_recording(study.model, scene)
     yield ["Target", "Pd, first 10 min", "Pd, last 10 min", "Clutter at 1e-2"]
-    runs = study.each(_hour, *product([study.model], targets.values()))
-    for name, one in zip(targets, runs, strict=True):
-        yield [
-            name,
-            one.own_pd(rows=one.end_s < 600),
-            one.own_pd(rows=one.end_s > 3000),
-            one.rate(),
-        ]
+    first, last = (one.own_pd(rows=rows) for rows in (one.end_s < 600, one.end_s > 3000))
+    yield ["Floating, 0 dB", first, last, one.rate()]

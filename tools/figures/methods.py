@@ -1,6 +1,5 @@
 """Every method of both papers beside `default`, through `evaluate`."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,16 +8,11 @@ from streamdet.evaluation import study as evaluation
 from streamdet.evaluation.evaluate import evaluate
 from streamdet.evaluation.metrics import CURVE_RATES
 from streamdet.evaluation.results import grouped
-from streamdet.recordings import Truth, open_recording
 from streamdet.recordings.simulator import simulate
 from streamdet.training.labelling import label
-from tools.figures.study import HH, SEED, unseen_sea, unseen_target
+from tools.figures.study import HH, SEED, sphere_composite, unseen_sea, unseen_target
 
 TRAINED_SEAS, TESTED_SEAS, SEA_S = 12, 12, 60.0
-
-
-def _composite(path):
-    return replace(open_recording(path), truth=Truth.stationary(7))
 
 
 def _sea(index):
@@ -36,7 +30,7 @@ def every_method(study):
     """Pd at a realised 1e-2 and 1e-3. All but the model under study and `cfar` are fitted here."""
     methods = {"models": (study.model, "cascade", "graph"), "rivals": evaluation.RIVALS}
     names = ("target40", "weak40_in_17")
-    files = [label(partial(_composite, study.composites / f"{name}.cdf")) for name in names]
+    files = [label(partial(sphere_composite, study.composites / f"{name}.cdf")) for name in names]
     measured = evaluate(
         files, evaluation.Study(protocols=("chronological",), **methods), study.pool.map
     )

@@ -8,8 +8,9 @@ import numpy as np
 
 from streamdet import Decisions, Detector, Layout
 from streamdet.pulses import POLARIZATIONS
+from streamdet.recordings import open_recording
 from streamdet.recordings.simulator import Sea, Target, simulate
-from streamdet.recordings.truth import CLUTTER, TARGET
+from streamdet.recordings.truth import CLUTTER, TARGET, Truth
 
 HH = Layout(1000.0, 14, ("HH",), spacing_m=15.0, carrier_hz=9.39e9)
 QUAD = replace(HH, pols=POLARIZATIONS)
@@ -84,6 +85,11 @@ def run(model, layout, blocks, truth, observation=0.512, pol=None):
 def run_recording(model, recording, truth=None, **options):
     blocks = (block.samples for block in recording.blocks())
     return run(model, recording.layout, blocks, truth or recording.truth, **options)
+
+
+def sphere_composite(path):
+    """A composite dwell with the measured sphere in its cell 7."""
+    return replace(open_recording(path), truth=Truth.stationary(7))
 
 
 def unseen_sea(index):

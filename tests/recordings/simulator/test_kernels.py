@@ -4,7 +4,7 @@ import pytest
 from streamdet.recordings.simulator import kernels
 from streamdet.recordings.simulator.lines import LineFilters, width_index
 from streamdet.recordings.simulator.surface import BURST
-from tests.recordings.forms import noise
+from tests.recordings.forms import integers
 from tests.recordings.simulator import naive_kernels as naive
 
 pytestmark = pytest.mark.kernels
@@ -28,8 +28,8 @@ def test_speckle():
         (amplitude, uniform(2)),
         (np.exp(6j * uniform(3, 3)), width_index(uniform(3, 3))),
         (filters.poles, filters.gains),
-        (noise(100), places(2, 47)),
-        noise(2, 3, 4),
+        (integers(100), places(2, 47)),
+        integers(2, 3, 4),
     )
     expected, samples = naive.speckle(*arguments), np.zeros((47, 2, 3), np.complex64)
     kernels.add_speckle(samples, *arguments)
@@ -37,7 +37,7 @@ def test_speckle():
 
 
 def test_echo_in_some_cells_of_samples_that_end_early():
-    arguments = EDGES, noise(4, 2), np.array([1e4, 1e4 + 20, 1e4 + 9, 1e4]), uniform(3, 2)
+    arguments = EDGES, integers(4, 2), np.array([1e4, 1e4 + 20, 1e4 + 9, 1e4]), uniform(3, 2)
     samples = np.zeros((40, 2, 3), np.complex64)
     kernels.add_echo(samples, *arguments, 1)
     np.testing.assert_allclose(samples[..., 1:], naive.echo(*arguments)[:40], atol=1e-4)
@@ -46,7 +46,7 @@ def test_echo_in_some_cells_of_samples_that_end_early():
 
 @pytest.mark.parametrize("quantised", [False, True])
 def test_receive(quantised):
-    samples, zero = noise(47, 2, 3), noise(2, 3) + np.complex64(130 + 130j)
+    samples, zero = integers(47, 2, 3), integers(2, 3) + np.complex64(130 + 130j)
     arguments = uniform(100), places(2, 2, 47), uniform(2) + 1, uniform(2), zero, quantised
     expected = naive.received(samples, *arguments)
     kernels.receive(samples, *arguments)

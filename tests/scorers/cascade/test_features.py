@@ -6,21 +6,16 @@ from streamdet.frontend.front import FrontEnd
 from streamdet.pulses import Layout
 from streamdet.scorers.cascade.features import NAMES, Settings, SixFeatures
 from streamdet.scorers.cohen import CohenColumns, choi_williams
-from tests.frontend.naive_front import follow
 from tests.scorers.cascade import naive_features as naive_six
+from tests.signals import follow, noise, tone
 
 pytestmark = pytest.mark.kernels
 
 LAYOUT = Layout(1000.0, 9, ("HH",))
 
 
-def noise(layout, hops, seed=0):
-    shape = (hops * layout.hop_pulses, len(layout.pols), 2 * layout.cells)
-    return np.random.default_rng(seed).standard_normal(shape, np.float32).view(np.complex64)
-
-
-def tone(layout, pulses, hz):
-    return np.exp(2j * np.pi * hz / layout.prf_hz * np.arange(pulses))
+def noisy(layout, hops, seed=0):
+    return noise(seed, hops * layout.hop_pulses, len(layout.pols), layout.cells)
 
 
 def stream(layout, samples, observation_s=0.512, threads=1):
@@ -62,19 +57,19 @@ def assert_equal_afresh(six, front, observation_s):
 
 @pytest.mark.parametrize("observation_s", [0.512, 1.024, 2.048, 4.096])
 def test_the_stream_equals_each_window_afresh(observation_s):
-    samples = noise(LAYOUT, 150)  # the references have settled a window before the end
-    samples[:, 0, 4] += 0.5 * tone(LAYOUT, len(samples), 30)
+    samples = noisy(LAYOUT, 150)  # the references have settled a window before the end
+    samples[:, 0, 4] += 0.5 * tone(30, len(samples), LAYOUT.prf_hz)
     assert_equal_afresh(*stream(LAYOUT, samples, observation_s), observation_s)
 
 
 def test_a_shorter_window_comes_from_the_same_columns():
-    assert_equal_afresh(*stream(LAYOUT, noise(LAYOUT, 50), 2.048), 0.512)
+    assert_equal_afresh(*stream(LAYOUT, noisy(LAYOUT, 50), 2.048), 0.512)
 
 
 def test_nothing_remains_of_two_loud_hours():
-    minute = noise(LAYOUT, 938) * np.float32(100)
+    minute = noisy(LAYOUT, 938) * np.float32(100)
     six, front = stream(LAYOUT, minute)
-    for samples in [*[minute] * 119, noise(LAYOUT, six.span_hops, seed=1)]:
+    for samples in [*[minute] * 119, noisy(LAYOUT, six.span_hops, seed=1)]:
         for _ in follow(front, samples):
             six.advance(front)
     assert_equal_afresh(six, front, 0.512)
@@ -84,8 +79,8 @@ def test_nothing_remains_of_two_loud_hours():
 @pytest.mark.parametrize("share_of_prf", [0.03, 0.25, -0.49])
 def test_a_tone_is_one_region_at_any_prf_and_speed(prf_hz, share_of_prf):
     layout = Layout(prf_hz, 14, ("HH",))
-    samples = noise(layout, 20)
-    samples[:, 0, 6] += 3 * tone(layout, len(samples), share_of_prf * prf_hz + 11)
+    samples = noisy(layout, 20)
+    samples[:, 0, 6] += 3 * tone(share_of_prf * prf_hz + 11, len(samples), layout.prf_hz)
     six, front = stream(layout, samples)
     values = dict(zip(NAMES, six.values(front)[:, 0].T, strict=True))
     assert values["RMA"].argmax() == values["RPH"].argmax() == values["RIED"].argmin() == 6
@@ -93,7 +88,7 @@ def test_a_tone_is_one_region_at_any_prf_and_speed(prf_hz, share_of_prf):
 
 
 def test_scale_and_threads_change_nothing():
-    samples = noise(LAYOUT, 40)
+    samples = noisy(LAYOUT, 40)
     six, front = stream(LAYOUT, samples)
     for scale, threads in ((2.0**-20, 1), (2.0**20, 2)):
         other, other_front = stream(LAYOUT, samples * np.float32(scale), threads=threads)
@@ -102,7 +97,7 @@ def test_scale_and_threads_change_nothing():
 
 def test_dead_and_broken_channels_leave_the_others_alone():
     layout = Layout(1000.0, 9, ("HH", "HV", "VV"))
-    samples = noise(layout, 40)
+    samples = noisy(layout, 40)
     six, front = stream(LAYOUT, samples[:, :1])
     samples[:, 1], samples[::100, 2] = 7, np.nan
     mixed, mixed_front = stream(layout, samples)
@@ -113,14 +108,14 @@ def test_dead_and_broken_channels_leave_the_others_alone():
 
 def test_a_lone_cell_shows_an_arrival_against_its_own_past():
     layout = Layout(1000.0, 1, ("HH",))
-    samples = noise(layout, 215)
-    samples[200 * 64 :, 0, 0] += 3 * tone(layout, 15 * 64, 40)
+    samples = noisy(layout, 215)
+    samples[200 * 64 :, 0, 0] += 3 * tone(40, 15 * 64, layout.prf_hz)
     six = SixFeatures(layout, 0.512)
     front, rows = FrontEnd(layout, six.history_pulses), []
     for _ in follow(front, samples):
         six.advance(front)
         rows.append(six.values(front)[0, 0])
-    before, after = np.array(rows[40:200]), rows[-1]
+    before, after = np.array(rows[40:200]), rows[208]  # later, the tone is a part of its past
     np.testing.assert_allclose(np.median(before[:, :4], axis=0), 1, atol=0.1)
     assert (after[[0, 2]] > 1.5 * before[:, [0, 2]].max(axis=0)).all()
     assert after[4] < np.quantile(before[:, 4], 0.05)
@@ -133,8 +128,8 @@ def test_absurd_settings_are_refused():
 
 def test_a_column_for_each_pulse_joins_a_tone_across_them_all():
     layout = Layout(1000.0, 9)
-    samples = noise(layout, 30)
-    samples[:, 0, 4] += 10 * tone(layout, len(samples), 60)
+    samples = noisy(layout, 30)
+    samples[:, 0, 4] += 10 * tone(60, len(samples), layout.prf_hz)
     six = SixFeatures(layout, 0.512, Settings(columns=64))
     front = FrontEnd(layout, six.history_pulses)
     for _ in follow(front, samples):

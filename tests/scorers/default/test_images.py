@@ -3,7 +3,8 @@ import pytest
 
 from streamdet import Layout
 from streamdet.scorers.default.images import ImageMaker, crop
-from tests.frontend.naive_front import noise, periodogram, tone
+from tests.frontend.naive_front import periodogram
+from tests.signals import noise, tone
 
 pytestmark = pytest.mark.kernels
 NO_LINES = np.full((1, 1, 256), -1e3, np.float32)

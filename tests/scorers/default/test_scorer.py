@@ -13,7 +13,8 @@ from streamdet.recordings.simulator import Sea, Target, simulate
 from streamdet.scorers.bundle import Bundle, load_bundle
 from streamdet.scorers.default.images import ImageMaker
 from streamdet.scorers.default.shortlist import Shortlist
-from tests.frontend.naive_front import follow, tone
+from tests.signals import follow, tone
+from tools.figures.false_alarms import interfere
 
 LAYOUT = Layout(1000.0, 14, ("HH",), 2574.0, 15.0, 9.39e9)
 
@@ -60,9 +61,8 @@ def test_no_blind_doppler_in_edge_cells_or_beside_another_target(doppler_hz):
 
 
 def test_another_radars_pulses_leave_the_rate_in_its_band():
-    x, rng = simulate(Sea.preset("moderate"), [], LAYOUT, 90, 2).read(), np.random.default_rng(0)
-    hit = rng.random(len(x)) < 0.005
-    x[hit] += 10 ** (30 / 20) * x.std(axis=0) * np.exp(2j * np.pi * rng.random(x[hit].shape))
+    x = simulate(Sea.preset("moderate"), [], LAYOUT, 90, 2).read()
+    interfere(x, np.random.default_rng(0))
     assert 0.0067 < Detector(LAYOUT, pfa=1e-2).push(x).detected.mean() < 0.015
 
 

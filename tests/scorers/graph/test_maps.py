@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from streamdet.frontend.front import FrontEnd
 from streamdet.pulses import Layout
 from streamdet.scorers.graph.maps import SPIKINESS, GraphMaps, fold_columns, fold_rows
-from tests.frontend.naive_front import follow, noise, tone
 from tests.scorers.graph import naive_maps
+from tests.signals import follow, noise, tone
 
 pytestmark = pytest.mark.kernels
 

@@ -9,8 +9,8 @@ from streamdet.detection.detector import Detector
 from streamdet.errors import StreamdetError
 from streamdet.recordings import open_recording
 from streamdet.scorers.bundle import Bundle, load_bundle
-from tests.frontend.naive_front import noise, tone
 from tests.scorers.cascade.test_scorer import LAYOUT, pd, scene
+from tests.signals import noise, tone
 
 ONE_POL = replace(LAYOUT, pols=("HH",))
 
