@@ -18,6 +18,9 @@ FLOTSAM_MPS, FLOTSAM_LINE_DB = (0.25, 0.35), (12.0, 16.0)  # a line past both is
 WAVE_DRIFT, WAVE_DB = 0.6, (16.0, 22.0)  # a line so strong would be rarer, were it no wave
 GLINT_GAIN, GLINT_RARITY = 2.6, (2.1, 3.0)  # for a slow line that is plain
 FIRST_MOST, FIRST_SUM, LATER_MOST = 4.2, 50.0, 1.9  # a hop, up to that sum and beyond it
+# A patch of brighter sea, or a cell that the network stays on, is a little rare all the time. So
+# beyond FIRST_SUM, a look tells a still path nothing under the one rarity, and all at the other.
+TELLING_RARITY = (2.0, 2.7)
 FLOTSAM_LEAD_SHARE = 0.7  # of its sum, against the moving paths'
 UNSETTLED = 0.15  # a new threshold's rarities are at first trusted this much less
 SETTLING_HOPS = 100
@@ -174,15 +177,16 @@ def add_look(
                 gain[cell] = glimpsed(out[cell], rarity[cell], glimpse) - out[cell]
         elif row == len(speeds_mps) - 1:
             for cell in range(len(rarity)):
-                gain[cell] = FADE_WEIGHT * min(rarity[cell] - FLOTSAM_DRIFT, 0)
+                gain[cell] = FADE_WEIGHT * min(told(rarity[cell], out[cell]) - FLOTSAM_DRIFT, 0)
             for cell in peaks[:count]:
                 line_mps = abs(doppler_hz[cell]) * mps_per_hz
                 most = FIRST_MOST if out[cell] < FIRST_SUM else LATER_MOST
-                gain[cell] += min(flotsam_gain(rarity[cell], line_mps, strength_db[cell]), most)
+                counted = told(rarity[cell], out[cell])
+                gain[cell] += min(flotsam_gain(counted, line_mps, strength_db[cell]), most)
         elif speed_mps == 0:
             weight *= np.float32(still_share)
             for cell in range(len(rarity)):
-                gain[cell] = still_gain(rarity[cell], strength_db[cell])
+                gain[cell] = still_gain(told(rarity[cell], out[cell]), strength_db[cell])
         else:
             for cell in range(len(rarity)):
                 gain[cell] = plain[cell] if plain[cell] < 0 else 0
@@ -196,6 +200,14 @@ def add_look(
             total = out[cell] + weight * gain[cell]
             out[cell] = total if total > 0 else 0
             best[cell] = total if total > best[cell] else best[cell]
+
+
+@kernel
+def told(rarity: float, total: float) -> float:
+    """The rarity that counts on a still path with this sum. DRIFT leaves the sum as it is."""
+    if total < FIRST_SUM or rarity <= DRIFT:
+        return rarity
+    return DRIFT + (rarity - DRIFT) * _ramp(rarity, TELLING_RARITY)
 
 
 @kernel

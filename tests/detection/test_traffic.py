@@ -11,7 +11,7 @@ from streamdet.recordings.simulator import Glitch, Sea, Target, Vessel, random_t
 from streamdet.recordings.truth import TARGET
 from streamdet.scorers.bundle import KINDS
 from tests.signals import noise
-from tools.figures.study import confirmed
+from tools.figures.study import confirmed, unseen_sea
 
 LAYOUT = Layout(1000.0, 60, ("HH",), 1000.0, 15.0, 9.39e9)
 NARROW = replace(LAYOUT, cells=14)
@@ -186,3 +186,9 @@ def test_a_step_in_the_gain_is_learned_at_once(gain):
     after = decisions.detected[decisions.end_pulse > 14_500]
     assert after[:, 6].mean() > 0.6
     assert after[:, np.r_[:4, 9:14]].mean() < 0.03
+
+
+def test_a_calm_sea_that_the_network_scores_above_the_screen_gives_no_track():
+    """Its brighter cells keep the network on them, and so stay a little rare."""
+    layout = replace(LAYOUT, prf_hz=500.0, cells=300)
+    assert not run([], 50, layout, unseen_sea(5008)).tracks

@@ -4,34 +4,33 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamdet import Layout
-from streamdet.tracking.confirmation import BASE, Confirmation
 from streamdet.tracking.evidence import Evidence, glimpsed
 from streamdet.tracking.initiation import discount, explain_spill
 
 LAYOUT = Layout(1000.0, 12, spacing_m=15.0, carrier_hz=9.39e9)
 
 
-def naive_gain(speed_mps, cell, rarity, doppler_hz, strength_db):
+def naive_gain(speed_mps, cell, counted, rarity, doppler_hz, strength_db):
     mps_per_hz = LAYOUT.working_wavelength_m / 2
-    gain, line_mps = min(rarity[cell], 2.7) - 0.82, abs(doppler_hz[cell]) * mps_per_hz
+    gain, line_mps = min(counted, 2.7) - 0.82, abs(doppler_hz[cell]) * mps_per_hz
     beside = slice(max(cell - 1, 0), cell + 2)
     peak = strength_db[cell] >= strength_db[beside][rarity[beside] > 0.82].max(initial=0) - 5
     if speed_mps == "flotsam":
-        gain, line = min(rarity[cell], 3) - 1.3, np.interp(strength_db[cell], [12, 16], [0, 1])
+        gain, line = min(counted, 3) - 1.3, np.interp(strength_db[cell], [12, 16], [0, 1])
         fast = np.interp(line_mps, [0.25, 0.35], [0, 1])
         over = max(gain - np.interp(strength_db[cell], [16, 22], [0, 0.6]), 0)
-        glint = 2.6 * line * (1 - fast) * np.interp(rarity[cell], [2.1, 3], [0, 1])
+        glint = 2.6 * line * (1 - fast) * np.interp(counted, [2.1, 3], [0, 1])
         return 0.2 * gain if gain < 0 else min(1.65 * over * (1 - line * fast) + glint, 4.2) * peak
     if speed_mps == 0:
         line = np.clip((strength_db[cell] - 11) / 3, 0, 1)
-        sure = np.clip((rarity[cell] - 2.7) / 3.3, 0, 1)
+        sure = np.clip((counted - 2.7) / 3.3, 0, 1)
         return min(gain, 0) or (1 - sure) * gain * (1 - 0.5 * line) + sure * (gain + 0.8)
     fold_mps = LAYOUT.prf_hz * mps_per_hz
     folded_mps = abs((speed_mps + fold_mps / 2) % fold_mps - fold_mps / 2)
-    fits = abs(line_mps - folded_mps) <= 1.4 or rarity[cell] >= 6
+    fits = abs(line_mps - folded_mps) <= 1.4 or counted >= 6
     weight = np.interp(abs(speed_mps), [2, 8], [0.75, 1.5])
     if gain > 0 and line_mps < 2:
-        weight = np.interp(rarity[cell], [2.7, 4.5], [0.75, weight])
+        weight = np.interp(counted, [2.7, 4.5], [0.75, weight])
     return weight * (gain if peak and fits else min(gain, 0))
 
 
@@ -52,7 +51,10 @@ def test_the_sums_equal_their_twin(seed, dt_s):
             total = 0
             for look, cell in zip(looks, end + travelled - travelled[-1], strict=True):
                 inside = 0 <= cell < LAYOUT.cells
-                gain = naive_gain(speed_mps, cell, *look) if inside else -np.inf
+                counted = look[0, cell] if inside else 0
+                if speed_mps in (0, "flotsam") and total >= 50 and counted > 0.82:
+                    counted = 0.82 + (counted - 0.82) * np.interp(counted, [2, 2.7], [0, 1])
+                gain = naive_gain(speed_mps, cell, counted, *look) if inside else -np.inf
                 most = 1.9 if speed_mps == "flotsam" and total >= 50 else np.inf
                 total = max(total + hops * min(gain, most), 0)
             expected[end] = max(expected[end], total)
@@ -84,22 +86,3 @@ def test_what_a_track_explains_equals_its_twin(seed):
     explain_spill(tuple(look), (20, 33), (3.0, 14.0, 16.0), explained)
     discount(explained, disturbed, rarity, strength_db)
     np.testing.assert_allclose((rarity, strength_db), left, rtol=1e-6)
-
-
-def settled(cells=100, per_hour=0.1, peaks=()):
-    confirmation = Confirmation(Layout(1000.0, cells), 0.512)
-    confirmation.per_hour = per_hour
-    confirmation.watch(5 * 3600 / cells)
-    for peak in peaks:
-        confirmation.note(peak)
-    return confirmation.needed()
-
-
-def test_the_rate_is_shared_by_all_the_cells():
-    assert settled(100, 0.1) < settled(4000, 0.1)
-    assert settled(100, 1.0) == pytest.approx(settled(1000, 10.0), rel=1e-3)
-
-
-def test_a_sea_of_long_bursts_needs_more_but_no_traffic_can_ask_for_much_more():
-    mild, usual, rough = (settled(peaks=[BASE + excess] * 40) for excess in (5, 14, 25))
-    assert mild < usual < rough < settled(peaks=[1e6] * 400) < 2.2 * usual

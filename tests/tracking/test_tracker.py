@@ -160,6 +160,14 @@ def test_a_weak_object_keeps_its_id_through_long_fades():
     assert track[-1].state == "confirmed"
 
 
+def test_a_patch_that_is_a_little_rare_all_the_time_is_no_alarm_unless_it_glints():
+    scene = Scene(400).echo(90, 100, rarity=1.5)
+    assert not scene.alarms()
+    for start_s in range(300, 400, 2):
+        scene.rarity[(start_s <= scene.time_s) & (scene.time_s < start_s + 0.5), 5:8] = 3
+    assert len(scene.alarms()) == 1
+
+
 def test_looks_that_come_seconds_apart_add_up():
     scene = Scene(60).echo(90, 20, rarity=2.5)
     (track,) = scene.alarms(rows=slice(None, None, 78))

@@ -43,8 +43,8 @@ def empty_sea(model, index, layout, seconds, settings):
 
 
 @cache
-def survey(study):
+def survey(study, cells=CELLS, seas=SEAS, seconds=SECONDS):
     """Two seas in three are at 500 Hz, which costs half as much."""
-    layouts = [replace(HH, cells=CELLS, prf_hz=500.0 if n % 3 else 1000.0) for n in range(SEAS)]
-    cases = ((study.model, n, layout, SECONDS, FALSE_TRACKS) for n, layout in enumerate(layouts))
+    layouts = [replace(HH, cells=cells, prf_hz=500.0 if n % 3 else 1000.0) for n in range(seas)]
+    cases = ((study.model, n, layout, seconds, FALSE_TRACKS) for n, layout in enumerate(layouts))
     return study.each(empty_sea, *cases)

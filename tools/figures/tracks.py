@@ -11,10 +11,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 from streamdet import Decisions
 from streamdet.recordings import open_recording
 from streamdet.recordings.simulator import Sea, Target, Vessel, simulate
+from streamdet.tracking.confirmation import OPENING_CELL_HOURS
 from streamdet.tracking.tracker import Tracker
 from tools.figures.study import HH, SEED, confirmed, decide, unseen_sea
 from tools.figures.survey import FALSE_TRACKS, survey
 
+OTHER_RADARS = ((14, 100, 325), (1000, 16, 100))  # cells, seas and seconds
+FIRST_DECISION_S = 2.3
 LEVELS_DB = (24, 12, 6, 0, -6, -12, -15, -18)
 STARTS_S = (0, 22, 44, 66, 88, 110)  # into the sphere's record
 APPEARS_S, WAITED_S, SETTLING_S = 20, 30, 1200
@@ -22,27 +25,29 @@ CFAR_FALSE_TRACKS = 0.2  # in an hour of one cell: about the tracker's in a star
 
 
 def false_tracks(study):
-    seas = survey(study)
-    hours = sum(sea.hours for sea in seas)
-    yield [
-        "Setting, an hour",
-        "Cell-hours",
-        "Due",
-        "Confirmed",
-        "Over the setting",
-        "In a stare's first minute",
-    ]
+    """The survey at each setting, and the default one on a narrow radar and a wide one."""
+    yield ["Cells", "Seas", "Cell-hours", "Setting, an hour", "Due", "Confirmed", "Openings"]
     for setting in FALSE_TRACKS:
-        times_s = np.concatenate([sea.false_s[setting] for sea in seas])
-        cell_hours, due = round(sum(sea.hours * sea.cells for sea in seas)), setting * hours
-        yield [
-            f"{setting:g}",
-            cell_hours,
-            round(due),
-            len(times_s),
-            len(times_s) / due,
-            int(np.sum(times_s < 60)),
-        ]
+        yield _false_row(survey(study), setting)
+    for shape in OTHER_RADARS:
+        yield _false_row(survey(study, *shape), FALSE_TRACKS[0])
+
+
+def _false_row(seas, setting):
+    """Tracks in the openings are counted apart, for as long as 95 % of their allowance lasts."""
+    cells, times_s = seas[0].cells, np.concatenate([sea.false_s[setting] for sea in seas])
+    hours, opening_s = sum(sea.hours for sea in seas), 1.6 * 3600 * OPENING_CELL_HOURS / cells
+    later = int(np.sum(times_s > FIRST_DECISION_S + opening_s))
+    due = setting * (hours - len(seas) * opening_s / 3600)
+    return [
+        cells,
+        len(seas),
+        round(hours * cells),
+        f"{setting:g}",
+        f"{due:.3g}",
+        later,
+        len(times_s) - later,
+    ]
 
 
 @cache
