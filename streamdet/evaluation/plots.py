@@ -51,6 +51,11 @@ def _mean_line(axes: Axes, lines: list[list[float] | None], style: str) -> None:
         axes.plot(CURVE_RATES, np.mean(measured, axis=0), style)
 
 
+def _percent_limits(limits: tuple[float, float]) -> tuple[float, float]:
+    """These, with no more than a margin over 100."""
+    return limits[0], min(limits[1], 100 + 0.05 * (100 - limits[0]))
+
+
 def variants(means: Sequence[Mean]) -> Figure:
     """As the deep-forest paper's Figures 15 to 17: accuracy, and the time to fit."""
     figure = Figure((10.5, 1.3 + 0.26 * len(means)), layout="constrained")
@@ -65,7 +70,7 @@ def variants(means: Sequence[Mean]) -> Figure:
             100 * np.array([getattr(m, field) for m in means], float), names, style, label=label
         )
     times.barh(names, [mean.fit_s or 0 for mean in means], color="0.6")
-    scores.set(xlabel="%", ylim=(len(means) - 0.5, -0.5))
+    scores.set(xlabel="%", xlim=_percent_limits(scores.get_xlim()), ylim=(len(means) - 0.5, -0.5))
     times.set(xlabel="fit, seconds of CPU", visible=any(mean.fit_s for mean in means))
     scores.grid(alpha=0.3)
     figure.legend(loc="outside upper center", ncols=3, frameon=False)
@@ -83,6 +88,7 @@ def by_dwell(rows: Sequence[Row]) -> Figure:
         targets.plot(dwells, 100 * recall, "o-", label=name)
         clutter.plot(dwells, 100 * (1 - false), "o-")
     for axes, title in ((targets, "Accuracy on the target"), (clutter, "Accuracy on clutter")):
+        axes.set_ylim(_percent_limits(axes.get_ylim()))
         axes.set(title=title, ylabel="%")
         axes.tick_params("x", labelrotation=45)
         axes.grid(alpha=0.3)

@@ -21,12 +21,12 @@ FIRST_DECISION_S = 2.3
 LEVELS_DB = (24, 12, 6, 0, -6, -12, -15, -18)
 STARTS_S = (0, 22, 44, 66, 88, 110)  # into the sphere's record
 APPEARS_S, WAITED_S, SETTLING_S = 20, 30, 1200
-CFAR_FALSE_TRACKS = 0.2  # in an hour of one cell: about the tracker's in a stare's opening
+CFAR_FALSE_TRACKS = 0.2  # in an hour of one cell: a third of the tracker's in a stare's opening
 
 
 def false_tracks(study):
     """The survey at each setting, and the default one on a narrow radar and a wide one."""
-    yield ["Cells", "Seas", "Cell-hours", "Setting, an hour", "Due", "Confirmed", "Openings"]
+    yield ["Cells", "Seas", "Cell-hours", "Setting, an hour", "Due", "Confirmed", "In the openings"]
     for setting in FALSE_TRACKS:
         yield _false_row(survey(study), setting)
     for shape in OTHER_RADARS:
