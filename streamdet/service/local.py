@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import structlog
 
+from streamdet.detection.choices import MAX_FALSE_TRACKS
 from streamdet.logs import silenced
 from streamdet.pulses import Block, Layout
 from streamdet.scorers.bundle import Bundle, load_bundle
@@ -121,6 +122,8 @@ def _warm_up(successor: "Detector", old: "Detector", block: Block) -> bool:
 def rehearse(bundle: Bundle, settings: Settings) -> None:
     """Watches a ship with small detectors, so that every kernel is compiled and the graphs load."""
     pols = settings.pol or ("HH", "VV")
+    # The least evidence confirms, so that any model and setting gets as far as a track.
+    settings = settings.model_copy(update={"false_tracks_per_hour": MAX_FALSE_TRACKS})
     # Numba compiles again for a lone channel, whose windows happen to be contiguous.
     for layout in (Layout(1000.0, 14, pols), Layout(1000.0, 1, settings.pol or ("HH",))):
         with silenced():  # what a detector says of this layout is not news about the radar

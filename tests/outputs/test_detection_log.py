@@ -25,15 +25,15 @@ import pathlib
 from streamdet.outputs.detection_log import DetectionLog
 log = DetectionLog(pathlib.Path("log"), 10**6)
 log.send({"n": 1})
-try:
-    log.send({"n": "x" * 100})
-except OSError:
-    log.send({"n": 3})
+log.send({"n": "x" * 100})
+log.send({"n": 3})
+assert log.dropped == 1
 """
     subprocess.run(
         [sys.executable, "-B", "-c", script],
         cwd=tmp_path,
         check=True,
+        stdout=subprocess.DEVNULL,  # the limit would apply to a file of its messages too
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (50, 50)),
     )
     assert (tmp_path / "log").read_text() == '{"n":1}\n{"n":3}\n'
