@@ -1,11 +1,13 @@
 """Refuses a geometry that would not fit in memory, before any of it is allocated."""
 
+import gc
 import resource
-import tracemalloc
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from types import FunctionType, ModuleType
 
+import numpy as np
 import psutil
 
 from streamdet.errors import StreamdetError
@@ -18,12 +20,11 @@ _CGROUPS = Path("/sys/fs/cgroup")
 
 
 def check_fits(layout: Layout, build: Callable[[Layout], object]) -> None:
-    """What `build` allocates for a few cells is scaled to them all."""
+    """What `build` holds for a few cells is scaled to them all."""
     samples = layout.cells * len(layout.pols) * layout.hop_pulses
     if samples < LEAST_CHECKED_SAMPLES or layout.cells < 4 * SAMPLE_CELLS:
         return
-    build(replace(layout, cells=1))  # its imports and caches are not to be counted
-    few, more = (_allocated(build, replace(layout, cells=n * SAMPLE_CELLS)) for n in (1, 2))
+    few, more = (held_bytes(build(replace(layout, cells=n * SAMPLE_CELLS))) for n in (1, 2))
     needed = (more - few) * layout.cells / SAMPLE_CELLS + WORKING_BYTES * samples
     if needed > (free := free_bytes()):
         raise StreamdetError(
@@ -33,17 +34,18 @@ def check_fits(layout: Layout, build: Callable[[Layout], object]) -> None:
         )
 
 
-def _allocated(build: Callable[[Layout], object], layout: Layout) -> int:
-    tracing = tracemalloc.is_tracing()
-    tracemalloc.start()
-    try:
-        before, built = tracemalloc.get_traced_memory()[0], build(layout)
-        size = tracemalloc.get_traced_memory()[0] - before
-        del built
-        return size
-    finally:
-        if not tracing:
-            tracemalloc.stop()
+def held_bytes(owner: object) -> int:
+    """Of the arrays that it refers to, however indirectly.
+
+    `tracemalloc` would count what other threads allocate too, and stopping it can crash them.
+    """
+    held, waiting = {}, [owner]
+    while waiting:
+        each = waiting.pop()
+        if id(each) not in held and not isinstance(each, type | ModuleType | FunctionType):
+            held[id(each)] = each
+            waiting += [each.base] if isinstance(each, np.ndarray) else gc.get_referents(each)
+    return sum(a.nbytes for a in held.values() if isinstance(a, np.ndarray) and a.base is None)
 
 
 def free_bytes() -> float:
