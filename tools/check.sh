@@ -11,9 +11,21 @@ fi
 cd "$root"
 ruff check
 ruff format --check
-mypy
 # The two workers already fill two cores.
 export OMP_NUM_THREADS=1
-pytest -n 2 -ra "$@"
-# Numba checks no index by default. Its cache does not know of the switch, so this run has its own.
-NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$root/build/checked-kernels pytest -n 2 -q -m kernels
+
+other_checks() {
+    nice mypy
+    # Numba checks no index by default. Its cache does not know of the switch, so this has its own.
+    NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$root/build/checked-kernels \
+        nice pytest -q -m kernels -p no:cacheprovider
+}
+
+# The tests often wait for a daemon, and the other checks use that time.
+mkdir -p build
+other_checks >build/other-checks.log 2>&1 &
+failed=0
+pytest -n 2 -ra "$@" || failed=1
+wait $! || failed=1
+cat build/other-checks.log
+exit $failed

@@ -2,6 +2,7 @@
 
 import re
 import threading
+import time
 from contextlib import closing
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -228,9 +229,12 @@ def test_a_phone_has_the_alarm_on_its_first_screen_and_a_swipe_chooses_nothing(b
         expect(page.locator("#tracks tr.confirmed")).to_have_count(len(boats))
         box = page.locator(".scroll").bounding_box()
         touch = page.context.new_cdp_session(page)
-        for kind, rise in (("Start", 0), ("Move", 40), ("Move", 90), ("End", None)):
+        # A quick swipe would fling the list, and the next tap would only stop that.
+        moves = ("Start", 0), ("Move", 40), ("Move", 90), ("End", None)
+        for second, (kind, rise) in enumerate(moves, int(time.time()) - len(moves)):
             points = [] if rise is None else [{"x": 200, "y": box["y"] + 200 - rise}]
-            touch.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
+            event = {"type": f"touch{kind}", "touchPoints": points, "timestamp": second}
+            touch.send("Input.dispatchTouchEvent", event)
         page.wait_for_function("() => document.querySelector('.scroll').scrollTop > 0")
         expect(page.locator("#follow")).to_be_checked()
         for control in (
