@@ -15,6 +15,7 @@ ARRIVAL_HEIGHT = 15 * NEPERS_PER_DB
 STEADY_SPREAD, MOST_OWN_SPREAD = 0.7, 3.0  # variances of a log power: speckle has 1.64
 BRIEF_HOPS, USUAL_SPREAD, USUAL_WEIGHT = 32, 2.0, 3.0
 LINE_HEIGHT = 10 * NEPERS_PER_DB
+CREST_BINS, CREST_HEIGHT = 3, 4 * NEPERS_PER_DB  # a sea whose peak is so sharp is a line already
 
 
 @kernel
@@ -123,8 +124,12 @@ def steady_young(learned_hops: np.ndarray, reference: np.ndarray) -> None:
 
 
 @kernel
-def cut_lines(reference: np.ndarray, broad: np.ndarray) -> None:
-    """broad [cell, pol, bin] = the clutter spectrum, with each line lowered to its flanks."""
+def cut_lines(reference: np.ndarray, near_echo: np.ndarray, broad: np.ndarray) -> None:
+    """broad [cell, pol, bin] = the clutter spectrum, with each line lowered to its flanks.
+
+    A sidelobe that was learned inside the sea's spectrum has the sea for a flank. So `near_echo`
+    [cell], any other bin that is CREST_HEIGHT over the mean of those CREST_BINS off takes that.
+    """
     bins = broad.shape[2]
     for cell in range(broad.shape[0]):
         for pol in range(broad.shape[1]):
@@ -132,6 +137,10 @@ def cut_lines(reference: np.ndarray, broad: np.ndarray) -> None:
             over_flanks(clutter, np.float32(0), out)
             for k in range(bins):
                 out[k] = clutter[k] - out[k] if out[k] > LINE_HEIGHT else clutter[k]
+            for k in range(bins * near_echo[cell]):
+                beside = (clutter[k - CREST_BINS] + clutter[k + CREST_BINS - bins]) / 2
+                if out[k] == clutter[k] > beside + CREST_HEIGHT:
+                    out[k] = beside
 
 
 @kernel

@@ -15,6 +15,7 @@ SOURCE_HEIGHT = 20 * NEPERS_PER_DB  # over its flanks: a wave's spike is broader
 STRONG_HEIGHT = 40 * NEPERS_PER_DB  # over the sea: an echo, even before it has lasted
 STILL_BINS = 3
 SMOOTH_STEP = 1.5 * NEPERS_PER_DB  # from cell to cell; the sea's speckle gives 4 to 6 dB
+HULL_SLACK = 6 * NEPERS_PER_DB  # a hull's scatterers can add up afar, and cancel in its own cells
 FADE = np.float32(1.0 * NEPERS_PER_DB)  # a hop: a window outlasts the moment of measurement
 
 SHARED, EXCESS, LEVEL = range(3)  # rows of work
@@ -243,14 +244,20 @@ def _under_envelope(
     """Whether another cell's narrow line could put `level` at this cell, polarization and bin.
 
     `sources` is the spectra, the cells with an echo and the peaks, and a level that needs no echo.
+    A cell that lies level with those a guard away is allowed HULL_SLACK, from two guards on.
     """
     (spectra, (occupied, peaks), strong), (cell, pol, k) = sources, place
+    even = guard <= cell < len(spectra) - guard and abs(
+        (spectra[cell - guard, pol, k] + spectra[cell + guard, pol, k]) / 2 - spectra[cell, pol, k]
+    ) < SMOOTH_STEP
     for other in range(max(cell - len(envelope) + 1, 0), min(cell + len(envelope), len(spectra))):
         distance = abs(other - cell)
         if distance < guard or not (occupied[other] or peaks[other, pol] > strong):
             continue
-        height = spectra[other, pol, k]
-        enough = height + envelope[distance] >= level and (occupied[other] or height > strong)
+        height, slack = spectra[other, pol, k], HULL_SLACK * (even and distance >= 2 * guard)
+        enough = height + envelope[distance] + slack >= level and (
+            occupied[other] or height > strong
+        )
         if enough and height > flank(spectra[other, pol], k) + SOURCE_HEIGHT:
             return True
     return False

@@ -6,6 +6,7 @@ from functools import reduce
 
 import numpy as np
 from scipy import fft
+from scipy.ndimage import maximum_filter1d
 
 from streamdet.frontend.channels import any_pol
 from streamdet.frontend.clutter import (
@@ -145,12 +146,13 @@ class DopplerSpectrum:
         learned = self._moments, self.learned_hops, self._references.echo_cells
         self._tiles.each_strip(lambda at: find_echoes(*learned, (at.start, at.stop), echo))
         self._references.avoid(echo | ~any_pol(known))
+        near_echo = maximum_filter1d(echo, 2 * self._references.echo_cells + 1)
 
         def pool(cells: slice) -> None:
             self._references.median(self._moments, known, cells, self.reference)
             if self._brief:
                 steady_young(self.learned_hops[cells], self.reference[cells])
-            cut_lines(self.reference[cells], self._broad[cells])
+            cut_lines(self.reference[cells], near_echo[cells], self._broad[cells])
             measure_noise(self.reference[cells], known[cells], self.noise_power[cells])
             highest_bins(self._broad[cells], self.peaks[cells])
 

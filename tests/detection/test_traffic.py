@@ -71,6 +71,20 @@ def test_a_ship_is_one_track_with_its_length_and_its_sidelobes_are_none(ship):
     assert track[-1].velocity_mps(LAYOUT) == pytest.approx(ship.speed_mps, abs=0.5)
 
 
+@pytest.mark.parametrize(
+    ("ship", "preset", "seed", "most_rate"),
+    [
+        (Vessel(305, 0, 40, 0.1), "moderate", 10, 1e-2),  # sidelobes inside the sea's spectrum
+        (Vessel(305, 40, 45, 0, "none"), "swell", 116, 4e-3),  # over any one cell's envelope
+    ],
+)
+def test_a_ship_at_anchor_flashes_in_no_other_cell(ship, preset, seed, most_rate):
+    layout = replace(LAYOUT, cells=40, pols=("HH", "VV"))
+    detected = run([ship], 20, layout, Sea.preset(preset).unclipped(), seed).decisions.detected
+    away = abs(15 * np.arange(40) - ship.middle_m(0)) > ship.length_m / 2 + 45
+    assert detected[:, away].mean() < most_rate
+
+
 @pytest.mark.parametrize("model", ["cfar", "cascade", "graph"])
 def test_every_model_tracks_a_ship(model):
     result = run([Vessel(300, 200, 35, 3, start_s=4)], 16, replace(LAYOUT, cells=50), model=model)

@@ -10,6 +10,12 @@ def over_flanks(x):
     return x - np.maximum(*sides)
 
 
+def without_lines(clutter, near_echo):
+    over, beside = over_flanks(clutter), (np.roll(clutter, 3) + np.roll(clutter, -3)) / 2
+    crest = near_echo & (clutter > beside + 4 * DB)
+    return np.select([over > 10 * DB, crest], [clutter - over, beside], clutter)
+
+
 def run_cells(profile, cell, floor, gap, most):
     ends = []
     for side in (profile[:cell][::-1], profile[cell + 1 :]):
@@ -45,11 +51,15 @@ def sidelobes(spectra, sea, occupied, references):
             beside = profile[sides[abs(sides - cell).argmin()]]
             smooth = excess[k] > 12 * DB and steps.sum() < 12 * DB and own[k] < beside + 5 * DB
             sources = reach & narrow[:, k]
-            most = (profile[sources] + references.envelope[distance[sources]]).max(initial=-np.inf)
+            guard = references.guard_cells
+            around = profile[distance == guard]
+            even = len(around) == 2 and abs(around.mean() - own[k]) < 1.5 * DB
+            heights = profile + 6 * DB * even * (distance >= 2 * guard)
+            most = (heights[sources] + references.envelope[distance[sources]]).max(initial=-np.inf)
             explained = most >= own[k]
             floor = max(level - 12 * DB, (level + sea[k]) / 2)
             longest = references.echo_cells
-            wide = run_cells(profile, cell, floor, references.guard_cells, longest) == longest
+            wide = run_cells(profile, cell, floor, guard, longest) == longest
             land = min(k, len(own) - k) <= 3 and excess[k] > 20 * DB
             if smooth or (over_flanks(excess)[k] > 5 * DB and (explained or (wide and not land))):
                 lines[cell, k] = own[k] if explained and most < level and not smooth else level

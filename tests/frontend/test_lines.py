@@ -103,12 +103,19 @@ def test_a_spectrum_is_cleaned_and_learned_as_its_twins_say(seed, hops, alone):
     np.testing.assert_allclose(moments[0, 0], expected, atol=1e-4)
 
 
+@given(seeds, st.booleans())
+def test_lines_are_cut_as_their_twin_cuts_them(seed, near_echo):
+    reference = np.random.default_rng(seed).normal(0, 1.5, (1, 1, 2 * BINS)).astype("f4")
+    broad = np.empty((1, 1, BINS), "f4")
+    cut_lines(reference, np.array([near_echo]), broad)
+    expected = naive.without_lines(reference[0, 0, :BINS], near_echo)
+    np.testing.assert_allclose(broad[0, 0], expected, atol=1e-5)
+
+
 def test_a_lone_cell_forgets_a_steady_line_and_keeps_one_that_speckles():
     clutter, spread = np.zeros(BINS, "f4"), np.full(BINS, 1.6, "f4")
     clutter[[10, 40]], spread[[10, 20]] = 8, (0.1, 9)
     reference, broad = np.r_[clutter, spread][None, None], np.empty((1, 1, BINS), "f4")
-    cut_lines(reference, broad)
-    over = naive.over_flanks(clutter)
-    assert np.array_equal(broad[0, 0], clutter - over * (over > 10 * naive.DB))
+    cut_lines(reference, np.zeros(1, bool), broad)
     forget_own_echo(np.ones((1, 1), bool), np.array([[500]]), broad, reference)
     assert reference[0, 0, [10, 40, BINS + 20]].tolist() == [0, 8, 3]
