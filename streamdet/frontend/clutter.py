@@ -128,7 +128,8 @@ def cut_lines(reference: np.ndarray, near_echo: np.ndarray, broad: np.ndarray) -
     """broad [cell, pol, bin] = the clutter spectrum, with each line lowered to its flanks.
 
     A sidelobe that was learned inside the sea's spectrum has the sea for a flank. So `near_echo`
-    [cell], any other bin that is CREST_HEIGHT over the mean of those CREST_BINS off takes that.
+    [cell], any other peak that is CREST_HEIGHT over the mean of the bins CREST_BINS off takes that.
+    Its skirts stay, or more would be removed, and with it a weak target of nearly that speed.
     """
     bins = broad.shape[2]
     for cell in range(broad.shape[0]):
@@ -139,7 +140,8 @@ def cut_lines(reference: np.ndarray, near_echo: np.ndarray, broad: np.ndarray) -
                 out[k] = clutter[k] - out[k] if out[k] > LINE_HEIGHT else clutter[k]
             for k in range(bins * near_echo[cell]):
                 beside = (clutter[k - CREST_BINS] + clutter[k + CREST_BINS - bins]) / 2
-                if out[k] == clutter[k] > beside + CREST_HEIGHT:
+                peak = clutter[k] >= max(clutter[k - 1], clutter[k + 1 - bins])
+                if peak and out[k] == clutter[k] > beside + CREST_HEIGHT:
                     out[k] = beside
 
 

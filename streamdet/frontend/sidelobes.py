@@ -244,12 +244,10 @@ def _under_envelope(
     """Whether another cell's narrow line could put `level` at this cell, polarization and bin.
 
     `sources` is the spectra, the cells with an echo and the peaks, and a level that needs no echo.
-    A cell that lies level with those a guard away is allowed HULL_SLACK, from two guards on.
+    Where the line falls evenly along range it is allowed HULL_SLACK, from two guards on.
     """
     (spectra, (occupied, peaks), strong), (cell, pol, k) = sources, place
-    even = guard <= cell < len(spectra) - guard and abs(
-        (spectra[cell - guard, pol, k] + spectra[cell + guard, pol, k]) / 2 - spectra[cell, pol, k]
-    ) < SMOOTH_STEP
+    even = _falls_evenly(spectra[:, pol, k], cell, guard)
     for other in range(max(cell - len(envelope) + 1, 0), min(cell + len(envelope), len(spectra))):
         distance = abs(other - cell)
         if distance < guard or not (occupied[other] or peaks[other, pol] > strong):
@@ -261,3 +259,13 @@ def _under_envelope(
         if enough and height > flank(spectra[other, pol], k) + SOURCE_HEIGHT:
             return True
     return False
+
+
+@kernel
+def _falls_evenly(profile: np.ndarray, cell: int, step: int) -> bool:
+    """Whether three cells a step apart lie in a line. `cell` is the middle one, but at the ends."""
+    middle = cell + step * (cell < step) - step * (cell + step >= len(profile))
+    if not step <= middle < len(profile) - step:
+        return False
+    bend = (profile[middle - step] + profile[middle + step]) / 2 - profile[middle]
+    return abs(bend) < SMOOTH_STEP

@@ -12,7 +12,8 @@ def over_flanks(x):
 
 def without_lines(clutter, near_echo):
     over, beside = over_flanks(clutter), (np.roll(clutter, 3) + np.roll(clutter, -3)) / 2
-    crest = near_echo & (clutter > beside + 4 * DB)
+    peak = clutter >= np.maximum(np.roll(clutter, 1), np.roll(clutter, -1))
+    crest = near_echo & peak & (clutter > beside + 4 * DB)
     return np.select([over > 10 * DB, crest], [clutter - over, beside], clutter)
 
 
@@ -52,8 +53,8 @@ def sidelobes(spectra, sea, occupied, references):
             smooth = excess[k] > 12 * DB and steps.sum() < 12 * DB and own[k] < beside + 5 * DB
             sources = reach & narrow[:, k]
             guard = references.guard_cells
-            around = profile[distance == guard]
-            even = len(around) == 2 and abs(around.mean() - own[k]) < 1.5 * DB
+            three = np.sort(sorted(cells[distance % guard == 0], key=distance.__getitem__)[:3])
+            even = abs(np.diff(profile[three], 2)[0]) < 3 * DB
             heights = profile + 6 * DB * even * (distance >= 2 * guard)
             most = (heights[sources] + references.envelope[distance[sources]]).max(initial=-np.inf)
             explained = most >= own[k]

@@ -146,7 +146,7 @@ def _kayak_found(model, sidelobes, gap_m, seed):
     return any(abs(15 * track[0].index - kayak.offset_m) < 12 for track in tracks)
 
 
-def beside_a_ship(study, gaps_m=(15, 30, 45, 75, 150), seeds=5):
+def beside_a_ship(study, gaps_m=(15, 30, 45, 75, 150), seeds=20):
     """A 0 dB kayak off the bow of an anchored ship of 200 m and 40 dB."""
     yield [f"Confirmed within 20 s, of {seeds}", *(f"{gap_m} m" for gap_m in gaps_m)]
     for sidelobes, name in (("hamming", "Hamming window"), ("none", "No window")):
