@@ -4,9 +4,6 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from heapq import nsmallest
-from typing import Generic, TypeVar
-
-T = TypeVar("T")
 
 MOST_BEARINGS, FORGET_S = 720, 900.0
 STEP = 0.45  # in beamwidths, like the next: a jump of the antenna
@@ -19,13 +16,13 @@ def turn_deg(to_deg: float, from_deg: float) -> float:
 
 
 @dataclass(slots=True, eq=False)
-class Slot(Generic[T]):
+class Slot[T]:
     azimuth_deg: float
     kept: T
     seen_s: float = -math.inf
 
 
-class Compass(Generic[T]):
+class Compass[T]:
     """One that has gone unvisited for FORGET_S is dropped. Past `most`, the nearest is shared."""
 
     def __init__(

@@ -131,7 +131,7 @@ class Layout:
             return None
         return self.first_range_m + index * self.spacing_m
 
-    def narrowed(self, cells: slice) -> "Layout":
+    def narrowed(self, cells: slice) -> Layout:
         """Of the cells at these indices."""
         first_m = self.range_m(cells.start) if cells.start else self.first_range_m
         return replace(self, cells=cells.stop - cells.start, first_range_m=first_m)
@@ -175,7 +175,7 @@ class Block:
     def clock(self) -> Clock:
         return Clock(self.first_pulse, self.time)
 
-    def part(self, start: int, stop: int | None = None) -> "Block":
+    def part(self, start: int, stop: int | None = None) -> Block:
         """Some of the pulses, by their index in this block."""
         return Block(
             self.layout,
@@ -185,11 +185,11 @@ class Block:
             None if self.azimuth_deg is None else self.azimuth_deg[start:stop],
         )
 
-    def on_hops_of(self, hop_pulse: int) -> "Block":
+    def on_hops_of(self, hop_pulse: int) -> Block:
         """What a detector must start from, to decide when one with a hop at this pulse does."""
         return self.part((hop_pulse - self.first_pulse) % self.layout.hop_pulses)
 
-    def follows(self, earlier: "Block") -> bool:
+    def follows(self, earlier: Block) -> bool:
         """Whether the two could have been one block."""
         if earlier.end_pulse != self.first_pulse or earlier.layout != self.layout:
             return False
@@ -198,7 +198,7 @@ class Block:
         return on_time and (earlier.azimuth_deg is None) == (self.azimuth_deg is None)
 
     @staticmethod
-    def joined(parts: Sequence["Block"]) -> "Block":
+    def joined(parts: Sequence[Block]) -> Block:
         """One block from some that follow each other."""
         if len(parts) == 1:
             return parts[0]
@@ -209,7 +209,7 @@ class Block:
             azimuth_deg=np.concatenate(azimuths) if azimuths else None,
         )
 
-    def pieces(self, most_pulses: int) -> Iterator["Block"]:
+    def pieces(self, most_pulses: int) -> Iterator[Block]:
         """This block, cut into blocks of at most so many pulses."""
         for start in range(0, len(self.samples), most_pulses):
             yield self.part(start, start + most_pulses)

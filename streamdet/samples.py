@@ -15,13 +15,13 @@ class SampleType:
     real: bool = False
 
     @classmethod
-    def named(cls, name: str, layout: Layout) -> "SampleType":
+    def named(cls, name: str, layout: Layout) -> SampleType:
         if name not in _NAMED:
             names = ", ".join(_NAMED)
             raise StreamdetError(f"sample_type must be one of {names}, not {name!r:.40}")
         return _NAMED[name].checked(name, layout)
 
-    def checked(self, name: str, layout: Layout) -> "SampleType":
+    def checked(self, name: str, layout: Layout) -> SampleType:
         if self.real and not layout.dechirped:
             raise StreamdetError(
                 f"its samples are real-valued ({name}), and Doppler processing needs the phase, "

@@ -3,12 +3,9 @@
 import threading
 from collections.abc import Callable
 from queue import SimpleQueue
-from typing import Generic, TypeVar
-
-T = TypeVar("T")
 
 
-class Spool(Generic[T]):
+class Spool[T]:
     """Calls `work` with each item in turn. Beyond `most` waiting items, new ones are `dropped`."""
 
     def __init__(self, work: Callable[[T], object], most: int) -> None:

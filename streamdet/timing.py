@@ -15,7 +15,7 @@ class StageTimer:
         """Begins a new hop. Whoever holds the last one's times keeps them."""
         self.stage_s = {}
 
-    def __call__(self, stage: str) -> "StageTimer":
+    def __call__(self, stage: str) -> StageTimer:
         self._charge()
         self._open.append(stage)
         return self

@@ -1,12 +1,18 @@
 # Sourced by demo.sh and check.sh, which set $root. PYTHON chooses the interpreter.
 
-# install_into_venv [EXTRAS]: makes .venv if it is not there, installs the checkout, activates it.
+# install_into_venv [EXTRAS]: makes .venv unless it is there with the right Python, installs the
+# checkout, and activates it.
 install_into_venv() {
-    local python=${PYTHON:-python3}
-    if [[ ! -x $root/.venv/bin/pip ]]; then
-        "$python" -c 'import sys; sys.version_info < (3, 11) and sys.exit(
-            "streamdet needs Python 3.11 or later: name one in PYTHON")'
-        "$python" -m venv "$root/.venv"
+    local version python found
+    version=$(<"$root/.python-version")
+    python=${PYTHON:-python$version}
+    if [[ $("$root/.venv/bin/python" -V 2>&1) != "Python $version."* || ! -x $root/.venv/bin/pip ]]; then
+        found=$(cd "$root" && "$python" -V 2>&1) || true
+        if [[ $found != "Python $version."* ]]; then
+            echo "streamdet needs Python $version: install it, or name it in PYTHON. Found: $found" >&2
+            return 1
+        fi
+        (cd "$root" && "$python" -m venv --clear .venv)
     fi
     export PATH=$root/.venv/bin:$PATH
     echo "Installing into $root/.venv; the first time takes a few minutes." >&2

@@ -11,7 +11,7 @@ import structlog
 
 from streamdet.alarms.records import Record
 from streamdet.alarms.room import Room
-from streamdet.alarms.store import R, Store
+from streamdet.alarms.store import Store
 from streamdet.errors import StreamdetError
 
 RETRY_S = 0.5
@@ -61,7 +61,7 @@ class Journal:
             self._waiting[type(record), record.id] = None
             self._changed.notify_all()
 
-    def read(self, kind: type[R], clauses: str = "", *values: Any) -> list[R]:
+    def read[R: Record](self, kind: type[R], clauses: str = "", *values: Any) -> list[R]:
         """The stored records that these clauses pick, and then every one that waits."""
         with self._changed:
             waiting = {id: each for (of, id), each in self._waiting.items() if of is kind}

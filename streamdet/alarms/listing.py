@@ -6,7 +6,7 @@ import shutil
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec.structs import asdict, replace
 
@@ -15,7 +15,6 @@ from streamdet.alarms.spells import SEEN_EVERY_S, STOPPED
 from streamdet.alarms.store import Store
 
 Plain = dict[str, Any]
-T = TypeVar("T", Alarm, Spell)
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ def _absent(store: Store) -> dict[int, float]:
     return {s.id: s.seen for s in store.read(Seat) if s.stopped or s.seen < long_ago}
 
 
-def _within(store: Store, kind: type[T], filters: Filters) -> list[T]:
+def _within[T: (Alarm, Spell)](store: Store, kind: type[T], filters: Filters) -> list[T]:
     """What a daemon left open when it was killed ends there."""
     clauses, absent = "WHERE IFNULL(ended, 9e99) >= ? ORDER BY began", _absent(store)
     found = [

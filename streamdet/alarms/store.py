@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from platformdirs import user_state_path
@@ -15,10 +15,14 @@ from streamdet.errors import StreamdetError
 
 VERSION = 1
 BUSY_S = 5.0
-_TABLES = {Alarm: "alarms", Review: "reviews", Spell: "spells", Letter: "letters", Seat: "seats"}
+_TABLES: dict[type[Record], str] = {
+    Alarm: "alarms",
+    Review: "reviews",
+    Spell: "spells",
+    Letter: "letters",
+    Seat: "seats",
+}
 _LISTS = ("guard_zones", "path")  # columns of JSON
-
-R = TypeVar("R", Alarm, Review, Spell, Letter, Seat)
 
 
 def default_folder() -> Path:
@@ -75,7 +79,7 @@ class Store:
             for kind, id in gone:
                 db.execute(f"DELETE FROM {_TABLES[kind]} WHERE id = ?", [id])
 
-    def read(self, kind: type[R], clauses: str = "", *values: Any) -> list[R]:
+    def read[R: Record](self, kind: type[R], clauses: str = "", *values: Any) -> list[R]:
         """`clauses` is SQL of the caller's own, with a ? for each value."""
         with self._open("rw") as db:  # which SQLite opens for reading alone, if it must
             rows = db.execute(f"SELECT * FROM {_TABLES[kind]} {clauses}", values).fetchall()
@@ -107,7 +111,7 @@ class Store:
             raise StreamdetError(f"{self.folder} holds no alarm store: `streamdet run` makes one")
         try:
             address = f"{self.file.as_uri()}?mode={mode}"
-            with closing(sqlite3.connect(address, BUSY_S, uri=True)) as db, db:
+            with closing(sqlite3.connect(address, timeout=BUSY_S, uri=True)) as db, db:
                 (version,) = db.execute("PRAGMA user_version").fetchone()
                 if version > VERSION:
                     raise StreamdetError(

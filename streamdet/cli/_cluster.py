@@ -18,7 +18,7 @@ cluster_option = click.option(
 
 
 @contextmanager
-def mapper(cluster: str | None) -> "Iterator[Map]":
+def mapper(cluster: str | None) -> Iterator[Map]:
     """The built-in `map`, or one that runs on the cluster."""
     if cluster is None:
         yield map

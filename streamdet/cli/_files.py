@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -15,7 +15,6 @@ from streamdet.errors import StreamdetError
 if TYPE_CHECKING:
     from streamdet.recordings import Recording
 
-T = TypeVar("T")
 _passed_over: list[str] = []
 
 files_argument = click.argument(
@@ -70,14 +69,14 @@ def file_options(command: Any) -> Any:
     return _hint_options(gathered)
 
 
-def open_files(paths: Iterable[Path], hints: dict[str, Any]) -> "list[tuple[Path, Recording]]":
+def open_files(paths: Iterable[Path], hints: dict[str, Any]) -> list[tuple[Path, Recording]]:
     """Opens them all before any work starts."""
     from streamdet.recordings.opening import open_recording
 
     return each_file(paths, hints, lambda path: (path, open_recording(path, **hints)))
 
 
-def to_learn_from(path: Path, hints: dict[str, Any]) -> "Recording":
+def to_learn_from(path: Path, hints: dict[str, Any]) -> Recording:
     """A recording with one geometry throughout."""
     from streamdet.recordings.opening import open_recording
 
@@ -86,7 +85,9 @@ def to_learn_from(path: Path, hints: dict[str, Any]) -> "Recording":
     return recording
 
 
-def each_file(paths: Iterable[Path], hints: dict[str, Any], work: Callable[[Path], T]) -> list[T]:
+def each_file[T](
+    paths: Iterable[Path], hints: dict[str, Any], work: Callable[[Path], T]
+) -> list[T]:
     """A folder stands for the recordings in it, of which a bad one is named and passed over."""
     from streamdet.recordings.opening import find_recordings
 

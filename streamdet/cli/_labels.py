@@ -72,7 +72,7 @@ def _label_all(
     target_cell: int | None,
     span: tuple[int, int] | None,
     clutter_only: bool,
-) -> "list[Labelled]":
+) -> list[Labelled]:
     if not paths and not clutter:
         raise click.UsageError("give at least one file or folder")
     if clutter_only and target_cell is not None:

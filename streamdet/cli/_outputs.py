@@ -106,7 +106,7 @@ class Outputs:
                 print(f"  {describe(message.plain())}")
         sys.stdout.flush()
 
-    def _open_table(self, path: Path) -> "csv.DictWriter[str]":
+    def _open_table(self, path: Path) -> csv.DictWriter[str]:
         file = sys.stdout
         if path != Path("-"):
             prepare_output(path, "--csv")

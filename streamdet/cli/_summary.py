@@ -65,7 +65,7 @@ class Summary:
 
     def text(self) -> str:
         lines = [
-            f"{_counted(self._hits.sum(), 'detection')} in {self._tests.sum():,} decisions, "
+            f"{_counted(int(self._hits.sum()), 'detection')} in {self._tests.sum():,} decisions, "
             f"{_counted(len(self.confirmed), 'confirmed track')}",
             *self._against_truth(),
         ]

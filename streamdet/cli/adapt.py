@@ -40,7 +40,7 @@ def command(
     click.echo(out)
 
 
-def _report(result: "Adaptation") -> str:
+def _report(result: Adaptation) -> str:
     from streamdet.training.adapt import RATES
 
     lines = [

@@ -27,7 +27,7 @@ def _moment(_: click.Context, __: click.Parameter, text: str | None) -> float | 
             moment = datetime.fromisoformat(f"{today}T{'0' * (text[1] == ':')}{text}")
             return (moment - timedelta(moment > datetime.now())).timestamp()
         return datetime.fromisoformat(days.get(text.lower(), text)).timestamp()
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise click.BadParameter(f"must be {_FORMS}, not {text!r}") from None
 
 

@@ -46,7 +46,7 @@ def command(
     """
     from streamdet.service.process import supervise
 
-    def show(requests: "Requests") -> None:
+    def show(requests: Requests) -> None:
         from streamdet.logs import configure_logs
         from streamdet.service.demo import TARGET_CELL, demo
 

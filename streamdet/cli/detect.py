@@ -83,7 +83,7 @@ def command(
                 outputs.take(recording, work())
 
 
-def _checked_model(options: dict[str, Any]) -> "Bundle":
+def _checked_model(options: dict[str, Any]) -> Bundle:
     """What is wrong with the options is no file's fault, and is said once."""
     from streamdet.detection.choices import check_false_tracks, check_observation, check_pfa
     from streamdet.scorers.bundle import load_bundle
@@ -100,7 +100,7 @@ def _checked_model(options: dict[str, Any]) -> "Bundle":
 
 
 @contextmanager
-def _naming(path: Path) -> "Iterator[None]":
+def _naming(path: Path) -> Iterator[None]:
     try:
         yield
     except StreamdetError as error:
@@ -115,7 +115,7 @@ def _configured(config: Path, flags: dict[str, Any]) -> dict[str, Any]:
     return settings.detector_options() | others
 
 
-def steps_of(recording: "Recording", options: dict[str, Any]) -> "Iterator[Step]":
+def steps_of(recording: Recording, options: dict[str, Any]) -> Iterator[Step]:
     """All the work on one file. `options` are the detector's."""
     from streamdet.detection.detector import Detector
     from streamdet.detection.offline import detect_blocks

@@ -123,7 +123,7 @@ def _seconds(context: click.Context, option: click.Parameter, texts: tuple[str, 
 @cluster_option
 @labelled_files
 def command(
-    files: "list[Labelled]",
+    files: list[Labelled],
     paper: str | None,
     smaller: tuple[str, ...] | None,
     sizes: dict[str, Any],

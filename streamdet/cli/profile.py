@@ -63,7 +63,7 @@ def command(as_json: bool, plot: Path | None, **options: Any) -> None:
 
 def _measure(
     seconds: float, hints: dict[str, Any], attach: str | None = None, **options: Any
-) -> "Profile":
+) -> Profile:
     from streamdet.cli._progress import progress
     from streamdet.service.profiling import profile_attached, profile_daemon
 
@@ -85,7 +85,7 @@ def _measure(
 
 def _radar(
     file: Path | None, cells: int | None, pols: tuple[str, ...] | None, hints: dict[str, Any]
-) -> "Recording":
+) -> Recording:
     from streamdet.pulses import ASSUMED_CARRIER_HZ, ASSUMED_SPACING_M, POLARIZATIONS, Layout
     from streamdet.service.profiling import simulated_radar
 

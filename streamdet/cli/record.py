@@ -26,7 +26,7 @@ def command(out: Path, config: Path | None, seconds: float | None, **options: An
     """
     from streamdet.service.process import supervise
 
-    def save(requests: "Requests") -> None:
+    def save(requests: Requests) -> None:
         from streamdet.logs import configure_logs
         from streamdet.service.recorder import record
         from streamdet.service.settings_file import load_settings

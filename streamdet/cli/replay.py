@@ -34,7 +34,7 @@ def command(
     """
     from streamdet.service.process import supervise
 
-    def play(requests: "Requests") -> None:
+    def play(requests: Requests) -> None:
         from streamdet.cli._progress import progress
         from streamdet.service.replay import replay
         from streamdet.transport.sender import FeedSender

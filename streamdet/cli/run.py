@@ -33,7 +33,7 @@ def command(config: Path | None, **options: Any) -> None:
     supervise(lambda requests: _serve(config, given(**options), requests), reloads=True)
 
 
-def _serve(config: Path | None, options: dict[str, Any], requests: "Requests") -> None:
+def _serve(config: Path | None, options: dict[str, Any], requests: Requests) -> None:
     from streamdet.logs import configure_logs
     from streamdet.service.daemon import Daemon
     from streamdet.service.engine import Engine

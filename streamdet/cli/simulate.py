@@ -86,7 +86,7 @@ def command(
     ships: tuple[str, ...],
     land: int | None,
     traffic: bool,
-    sidelobes: "Sidelobes",
+    sidelobes: Sidelobes,
     glitches: tuple[float, ...],
     seed: int,
     force: bool,
@@ -140,7 +140,7 @@ def command(
     )
 
 
-def _target(text: str, layout: "Layout") -> "Target":
+def _target(text: str, layout: Layout) -> Target:
     from streamdet.recordings.simulator import Target
 
     try:
@@ -152,7 +152,7 @@ def _target(text: str, layout: "Layout") -> "Target":
     return Target.in_cell(cell, layout, scr_db=scr_db, speed_mps=speed_mps, **bearing)
 
 
-def _ship(text: str, layout: "Layout", sidelobes: "Sidelobes") -> "Vessel":
+def _ship(text: str, layout: Layout, sidelobes: Sidelobes) -> Vessel:
     from streamdet.recordings.simulator import Vessel
 
     try:
@@ -177,7 +177,7 @@ def _numbers(text: str) -> tuple[list[float], dict[str, Any]]:
     return [float(part) for part in place.split(":")], fields
 
 
-def _land(cell: int, layout: "Layout", sidelobes: "Sidelobes") -> "list[Vessel]":
+def _land(cell: int, layout: Layout, sidelobes: Sidelobes) -> list[Vessel]:
     from streamdet.recordings.simulator import Vessel
 
     _check_echo(f"--land {cell}", layout, cell, 0, 0)
@@ -189,9 +189,7 @@ def _land(cell: int, layout: "Layout", sidelobes: "Sidelobes") -> "list[Vessel]"
     ]
 
 
-def _check_echo(
-    option: str, layout: "Layout", cell: float, scr_db: float, speed_mps: float
-) -> None:
+def _check_echo(option: str, layout: Layout, cell: float, scr_db: float, speed_mps: float) -> None:
     if not (1 <= cell <= layout.cells and abs(scr_db) <= 100 and abs(speed_mps) <= 100):
         raise StreamdetError(
             f"{option}: the cell must be from 1 to {layout.cells}, "
@@ -199,7 +197,7 @@ def _check_echo(
         )
 
 
-def _write(out: Path, recording: "Recording", force: bool) -> None:
+def _write(out: Path, recording: Recording, force: bool) -> None:
     from streamdet.cli._progress import progress
     from streamdet.recordings.ipix_writer import write_ipix
     from streamdet.recordings.sigmf_writer import SigmfWriter

@@ -31,7 +31,7 @@ def command(
 
     options = given(endpoint=publish, topics=topics or None, key=key, publish_key=publish_key)
 
-    def follow(requests: "Requests") -> None:
+    def follow(requests: Requests) -> None:
         from streamdet.transport.subscriber import Subscriber
 
         end_s = time.monotonic() + (seconds or float("inf"))

@@ -46,7 +46,7 @@ if TYPE_CHECKING:
 @cluster_option
 @labelled_files
 def command(
-    files: "list[Labelled]",
+    files: list[Labelled],
     out: Path,
     recipe: str,
     afresh: bool,

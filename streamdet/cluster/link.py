@@ -41,7 +41,7 @@ class Request:
         return [msgspec.msgpack.encode(self.order), *wire.encode_block(self.stream, self.block)]
 
     @classmethod
-    def of(cls, frames: list[bytes]) -> "Request":
+    def of(cls, frames: list[bytes]) -> Request:
         return cls(*wire.decode_block(frames[1:]), msgspec.msgpack.decode(frames[0], type=Order))
 
 
@@ -56,7 +56,7 @@ class Reply(msgspec.Struct):
         return [msgspec.msgpack.encode(self, enc_hook=_described)]
 
     @classmethod
-    def of(cls, frames: list[bytes]) -> "Reply":
+    def of(cls, frames: list[bytes]) -> Reply:
         return msgspec.msgpack.decode(frames[0], type=cls, dec_hook=_array)
 
 

@@ -24,7 +24,7 @@ class Decisions:
         return len(self.end_pulse)
 
     @classmethod
-    def none(cls, cells: int) -> "Decisions":
+    def none(cls, cells: int) -> Decisions:
         """No rows."""
         real, flag = np.empty((0, cells), np.float32), np.empty((0, cells), bool)
         return cls(
@@ -34,7 +34,7 @@ class Decisions:
         )
 
     @classmethod
-    def join(cls, parts: Sequence["Decisions"]) -> "Decisions":
+    def join(cls, parts: Sequence[Decisions]) -> Decisions:
         """The rows of all the parts, in order."""
         if len(parts) == 1:
             return parts[0]

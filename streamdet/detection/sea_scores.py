@@ -60,7 +60,7 @@ class SeaScores:
         self.pool_width = POOLED_CELLS * step + 1
         self.halo_cells = POOLED_CELLS * step // 2 + self._plateau_cells
 
-    def start_like(self, other: "SeaScores") -> None:
+    def start_like(self, other: SeaScores) -> None:
         """Take another bearing's level, as if from a few hops."""
         self._own_level[:] = self._usual_level[:] = other._usual_level
         self._hops = min(other._hops, BORROWED_LEVEL_HOPS)

@@ -49,7 +49,7 @@ class Threshold:
         self._stale = False
         self.halo_cells = self._sea.halo_cells + TRAIL_GUARDS * references.guard_cells
 
-    def borrow(self, others: Sequence[tuple["Threshold", float]]) -> None:
+    def borrow(self, others: Sequence[tuple[Threshold, float]]) -> None:
         """While this bearing is young, let what others have learned count here too.
 
         They come nearest first, each with its angle from here in degrees.

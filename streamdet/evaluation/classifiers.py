@@ -28,7 +28,7 @@ OWN_FEATURES = {
     "tree": ("H", "RIET", "RPH"),
 }
 NEIGHBOURS, HULL_AXES = 9, 3
-_deepest: dict[tuple[int, Sizes, int], "GcForest"] = {}  # the last, for the study of depth
+_deepest: dict[tuple[int, Sizes, int], GcForest] = {}  # the last, for the study of depth
 
 
 def feature_columns(method: str) -> list[int]:

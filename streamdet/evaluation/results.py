@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import version
 from statistics import fmean
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -17,8 +17,6 @@ from streamdet.evaluation.study import WITHOUT, Study
 from streamdet.evaluation.trials import Fit
 
 FORMAT_VERSION = 1
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -134,7 +132,7 @@ def condition(case: Case) -> tuple[str, str, float]:
     return case.split, case.pol, case.observation_s
 
 
-def grouped(items: Iterable[Item], key: Callable[[Item], Any]) -> dict[Any, list[Item]]:
+def grouped[Item](items: Iterable[Item], key: Callable[[Item], Any]) -> dict[Any, list[Item]]:
     """The items by key, both in their first order."""
     groups = defaultdict(list)
     for item in items:

@@ -15,9 +15,7 @@ if TYPE_CHECKING:
     from streamdet.detection.offline import Step
 
 
-def step_messages(
-    step: "Step", doppler_sign: int = 1, guards: Sequence[Zone] = ()
-) -> list[Sighting]:
+def step_messages(step: Step, doppler_sign: int = 1, guards: Sequence[Zone] = ()) -> list[Sighting]:
     """The detections and the track reports, in order of time."""
     layout = step.layout
     hits = detection_messages(step.decisions, layout, step.clock, doppler_sign=doppler_sign)

@@ -15,7 +15,7 @@ class Packed:
     levels: np.ndarray  # float32 [2, pol, 2 cell]
 
     @classmethod
-    def of(cls, samples: np.ndarray, count_type: type[np.signedinteger]) -> "Packed":
+    def of(cls, samples: np.ndarray, count_type: type[np.signedinteger]) -> Packed:
         values = np.ascontiguousarray(samples, np.complex64).view(np.float32)
         values.flags.writeable = False  # as a message's are, so one compilation serves
         counts = np.empty(values.shape, count_type)

@@ -37,7 +37,7 @@ class Row(NamedTuple):
 @dataclass(frozen=True)
 class _Chunk:
     block: Block  # without its cells, once they are packed
-    packed: "Packed | None" = None
+    packed: Packed | None = None
 
     def read(self, pulses: slice, cells: slice) -> np.ndarray:
         if self.packed is None:
@@ -71,7 +71,7 @@ class Recent:
             if len(decisions):
                 ends, azimuths = decisions.end_pulse.tolist(), decisions.azimuth_deg.tolist()
                 cells = decisions.rarity, decisions.detected, decisions.live
-                self._rows.extend(map(Row, ends, azimuths, *cells))
+                self._rows.extend(map(Row, ends, azimuths, *cells, strict=True))
                 for azimuth_deg, end_pulse in zip(azimuths, ends, strict=True):
                     if not math.isnan(azimuth_deg):
                         self._looks[azimuth_deg // self._look_deg] = azimuth_deg, end_pulse

@@ -49,7 +49,7 @@ class _Beside:
 
         def distance(key: str) -> tuple[int, int, bool]:
             steps = _steps(key)
-            shared = sum(1 for _ in takewhile(bool, map(eq, steps, self._signal)))
+            shared = sum(1 for _ in takewhile(bool, map(eq, steps, self._signal, strict=False)))
             numbers = {step for step in steps[shared:] if step.isdecimal()}
             return -shared, key.count("."), not (members or numbers <= set(self._signal))
 

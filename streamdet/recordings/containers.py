@@ -26,7 +26,7 @@ class Stored:
     read: Callable[[Index], np.ndarray]
 
     @classmethod
-    def of(cls, value: Any) -> "Stored":
+    def of(cls, value: Any) -> Stored:
         array = np.asarray(value)
         return cls(array.shape, array.dtype.kind, array.__getitem__)
 

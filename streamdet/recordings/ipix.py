@@ -92,7 +92,7 @@ def _read_header(path: Path) -> _Header:
                 for name in nc.variables
                 if name != "adc_data" and nc.variables[name].typecode() != "c"
             }
-    except (ValueError, TypeError, IndexError, KeyError, OverflowError, MemoryError):
+    except ValueError, TypeError, IndexError, KeyError, OverflowError, MemoryError:
         raise StreamdetError(
             f"the netCDF file is truncated or damaged ({path.stat().st_size:,} bytes)"
         ) from None

@@ -130,7 +130,7 @@ def _open(path: Path, hints: Hints, may_unpack: bool) -> Recording:
 def _parsed(form: str, parse: Callable[..., Any], *args: Any) -> Any:
     try:
         return parse(*args)
-    except (StreamdetError, ImportError):
+    except StreamdetError, ImportError:
         raise
     except Exception as error:  # each library has its own many ways to report a damaged file
         cause = " ".join(str(error).split())[:160] or type(error).__name__

@@ -29,7 +29,7 @@ class Recording:
     @classmethod
     def of(
         cls, samples: np.ndarray, layout: Layout, name: str = "array", **facts: Any
-    ) -> "Recording":
+    ) -> Recording:
         """A recording of samples [pulse, pol, cell] that are in memory."""
         if samples.shape[1:] != (len(layout.pols), layout.cells):
             raise StreamdetError(

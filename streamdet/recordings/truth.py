@@ -34,7 +34,7 @@ class Truth:
     paths: tuple[TargetPath, ...] = ()
 
     @classmethod
-    def stationary(cls, primary: int, span: tuple[int, int] | None = None) -> "Truth":
+    def stationary(cls, primary: int, span: tuple[int, int] | None = None) -> Truth:
         """One target that stays put. Cells count from 1; `span` is its first and last cell."""
         first, last = span or (primary, primary)
         return cls((TargetPath(primary, primary - first, last - primary),))
@@ -64,7 +64,7 @@ class Truth:
         return json.dumps({"version": _VERSION, "paths": [asdict(path) for path in self.paths]})
 
     @classmethod
-    def from_json(cls, text: str) -> "Truth":
+    def from_json(cls, text: str) -> Truth:
         try:
             stored = json.loads(text)
             if stored["version"] != _VERSION:

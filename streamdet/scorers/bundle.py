@@ -36,7 +36,7 @@ class Bundle:
         graphs: dict[str, bytes],
         calibration: list[dict[str, Any]] | None = None,
         training: dict[str, Any] | None = None,
-    ) -> "Bundle":
+    ) -> Bundle:
         """A bundle in memory. Without a calibration it scores, but its threshold starts blind."""
         manifest = {
             "format_version": FORMAT_VERSION,
@@ -78,7 +78,7 @@ def onnx_session(graph: bytes) -> Any:
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
-def load_bundle(model: "str | os.PathLike[str] | Bundle") -> Bundle:
+def load_bundle(model: str | os.PathLike[str] | Bundle) -> Bundle:
     """Open a shipped model by name, or a bundle's folder, and check it."""
     if isinstance(model, Bundle):
         return model
@@ -109,14 +109,14 @@ def load_bundle(model: "str | os.PathLike[str] | Bundle") -> Bundle:
     return Bundle(os.fspath(model), manifest, graphs)
 
 
-def check_destination(out_dir: "str | os.PathLike[str]") -> None:
+def check_destination(out_dir: str | os.PathLike[str]) -> None:
     """Refuse a place where saving a bundle would destroy something."""
     out = Path(out_dir)
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise StreamdetError(f"{out} exists and is not an empty folder: remove it or name another")
 
 
-def save_bundle(out_dir: "str | os.PathLike[str]", **parts: Any) -> Bundle:
+def save_bundle(out_dir: str | os.PathLike[str], **parts: Any) -> Bundle:
     """Write the bundle that `Bundle.of(**parts)` gives. It appears whole or not at all."""
     check_destination(out_dir)
     bundle, out = Bundle.of(**parts), Path(out_dir).resolve()

@@ -74,14 +74,14 @@ def demo(
                 wait(jobs)  # their sockets must not close under them
 
 
-def _stare(seconds: float) -> "Recording":
+def _stare(seconds: float) -> Recording:
     from streamdet.recordings.simulator import Sea, Target, simulate
 
     target = Target.in_cell(TARGET_CELL, LAYOUT, scr_db=6.0)
     return simulate(Sea.preset("moderate"), [target], LAYOUT, seconds, seed=1)
 
 
-def _sector(seconds: float) -> "Recording":
+def _sector(seconds: float) -> Recording:
     """Something afloat, a boat that crosses the sector, and a breakwater in an excluded zone."""
     from streamdet.recordings.simulator import Scan, Sea, Target, Vessel, simulate
 

@@ -76,13 +76,13 @@ class LocalEngine:
         served = detector.served_scans
         return Outcome(decisions, tracks, stage_s, dropped, detector.state, served)
 
-    def _start_tracker(self, detector: "Detector") -> None:
+    def _start_tracker(self, detector: Detector) -> None:
         from streamdet.tracking.tracker import Tracker
 
         options = self._settings.zone, self._settings.false_tracks_per_hour
         self._tracker = Tracker(detector.layout, detector.observation_s, *options, self._track_ids)
 
-    def _hand_over(self, old: "Detector", new: "Detector") -> list[Track]:
+    def _hand_over(self, old: Detector, new: Detector) -> list[Track]:
         ended = []
         if new.observation_s != old.observation_s:
             ended = self.end_tracks()
@@ -110,7 +110,7 @@ class LocalEngine:
         self._detector = self._successor = None
 
 
-def _warm_up(successor: "Detector", old: "Detector", block: Block) -> bool:
+def _warm_up(successor: Detector, old: Detector, block: Block) -> bool:
     """Whether the successor is ready to take over. The old detector has just had this block."""
     if successor.end_pulse == 0:
         block = block.on_hops_of(old.hop_pulse)
@@ -130,7 +130,7 @@ def rehearse(bundle: Bundle, settings: Settings) -> None:
             _decide_a_while(_detector(layout, bundle, settings, tracking=True))
 
 
-def _decide_a_while(detector: "Detector") -> None:
+def _decide_a_while(detector: Detector) -> None:
     layout, rng = detector.layout, np.random.default_rng(0)
     shape = (layout.hop_pulses, len(layout.pols), 2 * layout.cells)
     sidelobes = 1000 / (1 + 3 * abs(np.arange(layout.cells) - layout.cells // 2))
@@ -147,7 +147,7 @@ def _decide_a_while(detector: "Detector") -> None:
 
 def _detector(
     layout: Layout, bundle: Bundle, settings: Settings, tracking: bool = False
-) -> "Detector":
+) -> Detector:
     from streamdet.detection.detector import Detector  # Numba loads slowly, so not on the loop
 
     options = settings.detector_options()

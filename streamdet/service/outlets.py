@@ -31,7 +31,7 @@ CLOSING_S = 0.3
 class _Slow:
     """An outlet that may block or take its time, on a thread of its own."""
 
-    def __init__(self, outlet: "DetectionLog | Plotter") -> None:
+    def __init__(self, outlet: DetectionLog | Plotter) -> None:
         self._outlet = outlet
         self._spool: Spool[Message] = Spool(outlet.send, MOST_WAITING)
 
@@ -123,7 +123,7 @@ def _page_token(settings: Settings) -> str | None:
     return token
 
 
-def _keeper(settings: Settings) -> "Keeper | None":
+def _keeper(settings: Settings) -> Keeper | None:
     if settings.alarms is False:
         return None
     from streamdet.alarms.destinations import Destination, Mqtt, Webhook
@@ -134,7 +134,7 @@ def _keeper(settings: Settings) -> "Keeper | None":
     return Keeper(settings.alarms, int(settings.alarms_mb * 1e6), to)
 
 
-def _plotters(settings: Settings) -> "list[Plotter]":
+def _plotters(settings: Settings) -> list[Plotter]:
     plotters: list[Plotter] = []
     if settings.nmea is not None:
         from streamdet.outputs.nmea import NmeaPlotter

@@ -6,11 +6,9 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
-from typing import NoReturn, TypeVar
+from typing import NoReturn
 
 from streamdet import leftovers
-
-T = TypeVar("T")
 
 STOP_DEADLINE_S, _LAST_LINES_S = 1.2, 0.2
 
@@ -23,7 +21,7 @@ class Requests:
     reload: threading.Event = field(default_factory=threading.Event)
 
 
-def in_background(work: Callable[[], T]) -> Future[T]:
+def in_background[T](work: Callable[[], T]) -> Future[T]:
     """Runs work on a thread that, unlike an executor's, does not delay the process's exit."""
     future: Future[T] = Future()
 

@@ -17,7 +17,7 @@ log = structlog.get_logger()
 
 
 def replay(
-    recordings: "Sequence[Recording]",
+    recordings: Sequence[Recording],
     sender: FeedSender,
     stop: threading.Event,
     *,

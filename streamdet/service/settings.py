@@ -179,7 +179,7 @@ class Settings(BaseModel):
         names = ("model", "pfa", "observation", "pol", "threads", "false_tracks_per_hour")
         return {name: getattr(self, name) for name in names} | {"zones": self.zone}
 
-    def changed(self, other: "Settings") -> set[str]:
+    def changed(self, other: Settings) -> set[str]:
         """The names whose values differ."""
         return {name for name, value in self if getattr(other, name) != value}
 

@@ -43,14 +43,14 @@ class Candidate:
     def stale(self) -> bool:
         return self.missed_looks > FRESH_LOOKS
 
-    def inherit(self, earlier: "Candidate") -> None:
+    def inherit(self, earlier: Candidate) -> None:
         """Take over from a candidate at the same place that had lost its plots."""
         self.born_s = min(self.born_s, earlier.born_s)
         self.peak_evidence = max(self.peak_evidence, earlier.peak_evidence)
         if not self.id:
             self.id, self.reported_s, earlier.id = earlier.id, earlier.reported_s, 0
 
-    def resume(self, fresh: "Candidate") -> None:
+    def resume(self, fresh: Candidate) -> None:
         """Carry on from where a new candidate has found this object again."""
         self.motion, self.seen_s, self.missed_looks = fresh.motion, fresh.seen_s, 0
         self.line_hz, self.doppler_hz = fresh.line_hz, fresh.doppler_hz

@@ -96,7 +96,7 @@ class Evidence:
             moving = ~self._still
             self._sums[moving] = maximum_filter1d(self._sums[moving], 2 * reach + 1)
 
-    def inherit(self, other: "Evidence", dt_s: float, share: float) -> None:
+    def inherit(self, other: Evidence, dt_s: float, share: float) -> None:
         """Let the paths of another bearing, last seen so long ago, go on at this one."""
         sums = other._sums * np.float32(share)
         move_paths(sums, self._cells_per_s, dt_s, other._travel.copy())

@@ -68,11 +68,11 @@ class Scene:
         ends = np.asarray(end_pulse) + self.start
         return self.truth.labels(ends, window_pulses, self.layout.cells)
 
-    def excerpt(self, start: int, stop: int) -> "Scene":
+    def excerpt(self, start: int, stop: int) -> Scene:
         """The pulses from `start` up to `stop`."""
         return replace(self, start=self.start + start, pulses=min(stop, self.pulses) - start)
 
-    def with_pols(self, pols: Sequence[str]) -> "Scene":
+    def with_pols(self, pols: Sequence[str]) -> Scene:
         """Only those of the given polarizations that the scene has."""
         kept = tuple(pol for pol in self.layout.pols if pol in pols)
         if not kept:

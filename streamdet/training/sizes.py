@@ -66,7 +66,7 @@ class Sizing:
     descent: Descent = field(default_factory=Descent)
 
     @classmethod
-    def of(cls, effort: float = 1.0, paper: bool = False, **chosen: Any) -> "Sizing":
+    def of(cls, effort: float = 1.0, paper: bool = False, **chosen: Any) -> Sizing:
         """`effort` scales the trees, the rows and the epochs, but none that is `chosen`.
 
         Those have the names of the command line's options.

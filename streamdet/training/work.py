@@ -1,7 +1,7 @@
 """How training and evaluation hand out their work, and show its progress."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import structlog
 from rich.console import Console
@@ -10,13 +10,11 @@ from rich.progress import track
 # Like the built-in `map`, results in order. It may copy functions and items, as Dask does.
 Map = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 log = structlog.get_logger()
 
 
-def run_all(
+def run_all[Item, Result](
     function: Callable[[Item], Result], items: Sequence[Item], title: str, map: Map = map
 ) -> list[Result]:
     """Every item's result, with a progress bar on a terminal and a log line anywhere else."""

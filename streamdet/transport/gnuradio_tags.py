@@ -41,7 +41,7 @@ def read_tags(frame: bytes) -> Tags:
         if at <= len(header) and first_item < MAX_PULSE_NUMBER:
             tags.size = at
             return tags
-    except (struct.error, LookupError):
+    except struct.error, LookupError:
         pass
     raise StreamdetError("a GNU Radio tag header cannot be read: turn the sink's Pass Tags off")
 

@@ -110,7 +110,7 @@ class BlindRange:
     last_range_m: float | None
 
     @classmethod
-    def of(cls, layout: Layout, first: int, stop: int) -> "BlindRange":
+    def of(cls, layout: Layout, first: int, stop: int) -> BlindRange:
         """The cells at indices `first` up to `stop`."""
         return cls(first + 1, stop, layout.range_m(first), layout.range_m(stop - 1))
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 from operator import attrgetter
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -60,7 +60,6 @@ class _Header(_Geometry, frozen=True, kw_only=True):
     azimuth_deg: float | bytes | None = None
 
 
-_Decoded = TypeVar("_Decoded")
 _FORMAT_HINT = "; for a GNU Radio sink, set feed-format"
 _geometry_of = attrgetter(*_Geometry.__struct_fields__)
 _encode = msgspec.msgpack.Encoder(enc_hook=lambda numpy_value: numpy_value.tolist()).encode
@@ -135,7 +134,7 @@ def _check_version(frame: bytes, hint: str = "") -> None:
         raise StreamdetError(f"the message has version {version}; {VERSION} is supported")
 
 
-def _decode(frame: bytes, kind: type[_Decoded], hint: str = "") -> _Decoded:
+def _decode[T](frame: bytes, kind: type[T], hint: str = "") -> T:
     try:
         return msgspec.msgpack.decode(frame, type=kind)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:

@@ -175,7 +175,7 @@ def _graph_images(table):
         moments = (np.median(each(log_power, axis=1)[table], axis=1) for each in (np.mean, np.var))
         levels = maps.clutter_levels(*moments, LAYOUT.prf_hz)
         parts = (stft, wvd(x), spwvd(x)), levels, (1, 0.5, 0.5), (1, 2, 1)
-        return np.stack(list(map(fold, *parts)), axis=1)
+        return np.stack(list(map(fold, *parts, strict=True)), axis=1)
 
     return images
 

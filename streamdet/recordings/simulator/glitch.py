@@ -18,7 +18,7 @@ class Glitch:
     counts: float = 1e4  # the stuck value, or the burst's RMS
 
     @classmethod
-    def random(cls, rng: np.random.Generator, start_s: float) -> "Glitch":
+    def random(cls, rng: np.random.Generator, start_s: float) -> Glitch:
         kind = ("zeros", "stuck", "burst")[rng.integers(3)]
         pulses = int(rng.integers(1, 100 if kind == "zeros" else 12))
         return cls(start_s, pulses, kind, 10 ** rng.uniform(4, 12))  # type: ignore[arg-type]

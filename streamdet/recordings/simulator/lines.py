@@ -19,7 +19,7 @@ class LineFilters:
     gains: np.ndarray  # float32 [width, stage]: the output has the power of the input
 
     @classmethod
-    def shaped(cls, flatness: float, skew: float) -> "LineFilters":
+    def shaped(cls, flatness: float, skew: float) -> LineFilters:
         """Flatness 1 is Butterworth's shape; towards 0 the top is peaked and the skirts are long.
 
         A positive skew steepens the side towards negative Doppler, and draws out the other.

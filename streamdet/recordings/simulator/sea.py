@@ -22,12 +22,12 @@ class Receiver:
     quantised: bool = True  # round to whole counts, and clip at 0 and 254
 
     @classmethod
-    def ideal(cls) -> "Receiver":
+    def ideal(cls) -> Receiver:
         """Adds noise of power 1, and nothing else."""
         return cls(math.sqrt(0.5), 0j, 0.0, 0.0, 1.0, 0.0, quantised=False)
 
     @classmethod
-    def random(cls, rng: np.random.Generator, cnr_db: float) -> "Receiver":
+    def random(cls, rng: np.random.Generator, cnr_db: float) -> Receiver:
         """One whose gain suits clutter this strong: from a few codes to some clipping."""
         most_counts = 35 / math.sqrt(1 + 10 ** (cnr_db / 10))
         noise_counts = log_uniform(rng, min(0.35, most_counts), min(most_counts, 12))
@@ -87,18 +87,18 @@ class Sea:
     cell_spread_db: float = 0.0  # standard deviation of each cell's own mean power
     receiver: Receiver = field(default_factory=Receiver)
 
-    def unclipped(self) -> "Sea":
+    def unclipped(self) -> Sea:
         """The same sea, through a receiver whose ADC has room for ships."""
         return replace(self, receiver=replace(self.receiver, quantised=False))
 
     @classmethod
-    def preset(cls, name: str) -> "Sea":
+    def preset(cls, name: str) -> Sea:
         if name not in PRESETS:
             raise StreamdetError(f"no sea is called {name!r}: choose from {', '.join(PRESETS)}")
         return PRESETS[name]
 
     @classmethod
-    def random(cls, rng: np.random.Generator) -> "Sea":
+    def random(cls, rng: np.random.Generator) -> Sea:
         """Any sea from noise alone to a gale, seen from any side by any receiver."""
         kind = rng.choice(["noise", "calm", "open"], p=[0.06, 0.16, 0.78])
         sea = _random_open_sea(rng)

@@ -76,7 +76,7 @@ class Sinusoids:
     @classmethod
     def around(
         cls, rng: np.random.Generator, centre_hz: float, spread: float, outputs: int, frames: int
-    ) -> "Sinusoids":
+    ) -> Sinusoids:
         """Independent outputs whose real and imaginary parts each have variance 1."""
         frequency_hz = centre_hz * rng.lognormal(0, spread, SINUSOIDS)
         frequency_hz *= rng.choice([-1, 1], SINUSOIDS)

@@ -54,7 +54,7 @@ class Target:
     crossing_mps: float = 0.0  # clockwise
 
     @classmethod
-    def in_cell(cls, cell: float, layout: Layout, **fields: Any) -> "Target":
+    def in_cell(cls, cell: float, layout: Layout, **fields: Any) -> Target:
         """A target that starts in this cell, counted from 1."""
         return cls(offset_m=(cell - 1) * layout.working_spacing_m, **fields)
 
@@ -67,7 +67,7 @@ class Target:
         *,
         kind: str | None = None,
         seconds: float = 20.0,
-    ) -> "Target":
+    ) -> Target:
         """A "floating", "moving" or "steady" one that is in the swath halfway through `seconds`."""
         kind = kind or str(rng.choice(list(_KINDS), p=list(_KINDS.values())))
         spacing_m = layout.working_spacing_m
@@ -99,7 +99,7 @@ class Target:
             target = target.steadied()
         return replace(target, speed_mps=speed_mps, offset_m=middle_m + speed_mps * seconds / 2)
 
-    def steadied(self) -> "Target":
+    def steadied(self) -> Target:
         """The same target as a pure tone."""
         return replace(self, orbital_mps=0.0, jitter_mps=0.0, fade_db=0.0, diffuse_share=0.0)
 

@@ -39,7 +39,7 @@ class Vessel:
     crossing_mps: float = 0.0  # clockwise
 
     @classmethod
-    def land(cls, offset_m: float, length_m: float, **fields: Any) -> "Vessel":
+    def land(cls, offset_m: float, length_m: float, **fields: Any) -> Vessel:
         """A shore or a breakwater: patchy, and still but for what the wind stirs."""
         return cls(offset_m, length_m, **{"scr_db": 30, "spread_db": 8, "roll_mps": 5e-4, **fields})
 

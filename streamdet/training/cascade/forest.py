@@ -44,7 +44,7 @@ class GcForest:
         folds: np.ndarray,
         sizes: Sizes | None = None,
         seed: int = 0,
-    ) -> "GcForest":
+    ) -> GcForest:
         """Fit on x [row, feature] and y [row] (1 for a target).
 
         `folds` [row] names each row's dwell or block of time. Rows of one name stay together,

@@ -55,7 +55,7 @@ class Source:
         echoes = np.ceil(ECHOES * self._shares * min(1, 5 * effort)).astype(int)
         self._groups = [Batches(*pair, self._rng) for pair in zip(groups, echoes, strict=True)]
 
-    def draw(self) -> tuple["Batches", Batch]:
+    def draw(self) -> tuple[Batches, Batch]:
         group = self._groups[self._rng.choice(len(self._groups), p=self._shares)]
         return group, group.draw(BATCH_CHANNELS)
 

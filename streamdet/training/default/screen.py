@@ -37,7 +37,7 @@ class Screen(nn.Module):
         self.register_buffer("scales", torch.tensor(scales) / 2)
 
     @classmethod
-    def of(cls, weights: dict[str, Any]) -> "Screen":
+    def of(cls, weights: dict[str, Any]) -> Screen:
         """From what `weights` gave."""
         hidden, gain = torch.tensor(weights["hidden"]), torch.tensor(weights["gain"])
         screen = cls(len(hidden))

@@ -25,7 +25,7 @@ class Examples:
     labels: np.ndarray  # int8 [window]
 
     @classmethod
-    def join(cls, parts: Iterable["Examples"]) -> "Examples":
+    def join(cls, parts: Iterable[Examples]) -> Examples:
         channels = [np.empty((0, len(MAPS), COLUMNS, ROWS), np.uint8)]
         live, labels = [np.empty((0, len(POLARIZATIONS)), bool)], [np.empty(0, np.int8)]
         for part in parts:
