@@ -11,6 +11,8 @@ fi
 cd "$root"
 ruff check
 ruff format --check
+# An editable install has no bytecode, and the tests start hundreds of processes.
+python -m compileall -q streamdet
 # The two workers already fill two cores.
 export OMP_NUM_THREADS=1
 
