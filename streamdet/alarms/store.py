@@ -15,7 +15,7 @@ from streamdet.errors import StreamdetError
 
 VERSION = 1
 BUSY_S = 5.0
-_TABLES: dict[type[Record], str] = {
+_TABLES: dict[type[msgspec.Struct], str] = {
     Alarm: "alarms",
     Review: "reviews",
     Spell: "spells",
