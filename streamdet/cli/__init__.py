@@ -2,7 +2,6 @@
 
 import io
 import os
-import signal
 import sys
 from difflib import get_close_matches
 from importlib import import_module
@@ -11,6 +10,7 @@ from typing import Any
 
 import click
 
+from streamdet import leftovers
 from streamdet.errors import StreamdetError
 
 _EXTRAS = {
@@ -61,9 +61,7 @@ def main() -> None:
     """Find small, weak targets in sea clutter, beside a coherent radar."""
     # The matrices here are small, and idle BLAS threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) == signal.SIG_DFL:  # unwind, so that no draft is left
-            signal.signal(number, lambda number, _: sys.exit(128 + number))
+    leftovers.exit_on_signals()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name can be any bytes
     from streamdet.logs import configure_logs

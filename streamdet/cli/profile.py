@@ -1,6 +1,5 @@
 """`streamdet profile`."""
 
-import signal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -75,7 +74,6 @@ def _measure(
             None if "sample_type" in hints else hints.pop("cells", None),
         )
         recording = _radar(file, cells, options.get("pol"), hints)
-        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the daemon stops too
         with progress("Timing", seconds) as advance:
             return profile_daemon(recording, seconds, progress=advance, **options)
     _refuse({**options, **hints}, "cannot go with --attach: that daemon has its own settings")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from streamdet import leftovers
 from streamdet.cli._options import pol_option
 from streamdet.errors import StreamdetError
 
@@ -211,7 +212,10 @@ def _write(out: Path, recording: Recording, force: bool) -> None:
                 advance(len(block.samples))
 
         if out.suffix.startswith(".sigmf"):
-            with SigmfWriter(out, truth=recording.truth, overwrite=force) as writer:
+            with (
+                SigmfWriter(out, truth=recording.truth, overwrite=force) as writer,
+                leftovers.if_cut_short(writer.close),
+            ):
                 for block in source():
                     writer.write(block)
         else:

@@ -1,6 +1,7 @@
 """A Dask client for `--cluster`, and `map` on top of it."""
 
 import logging
+import os
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -12,6 +13,7 @@ import dask
 from dask.system import CPU_COUNT
 from distributed import Client, Future, KilledWorker, LocalCluster
 
+from streamdet import leftovers
 from streamdet.errors import StreamdetError
 from streamdet.logs import configure_logs
 from streamdet.service.process import in_background
@@ -62,9 +64,12 @@ def _local_cluster(address: str) -> Iterator[LocalCluster]:
     count = address.partition(":")[2] or str(min(CPU_COUNT, MAX_LOCAL_WORKERS))
     if not (count.isdecimal() and 1 <= int(count[:9]) <= MAX_LOCAL_WORKERS):
         raise StreamdetError(f"local:N takes 1 to {MAX_LOCAL_WORKERS} workers, not {count!r:.40}")
+    # If this process is cut short, its workers end and Python's tracker frees their semaphores.
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
     # Every address is stated. Left to itself, Dask looks for an interface that faces outwards.
     with (
-        dask.config.set(_NO_PAGES),
+        leftovers.temporary_folder() as scratch,
+        dask.config.set(_NO_PAGES, temporary_directory=str(scratch)),
         LocalCluster(
             n_workers=int(count),
             threads_per_worker=1,

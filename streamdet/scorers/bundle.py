@@ -3,11 +3,11 @@
 import hashlib
 import json
 import os
-import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from streamdet import leftovers
 from streamdet.errors import StreamdetError
 
 FORMAT_VERSION = 1
@@ -121,8 +121,8 @@ def save_bundle(out_dir: str | os.PathLike[str], **parts: Any) -> Bundle:
     check_destination(out_dir)
     bundle, out = Bundle.of(**parts), Path(out_dir).resolve()
     out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out.parent, prefix=f".{out.name}.") as scratch:
-        staged = Path(scratch, "bundle")
+    with leftovers.temporary_folder(out.parent, f".{out.name}.") as scratch:
+        staged = scratch / "bundle"
         staged.mkdir()
         for name, graph in bundle.graphs.items():
             (staged / name).write_bytes(graph)

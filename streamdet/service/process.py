@@ -66,5 +66,4 @@ def supervise(work: Callable[[Requests], None], reloads: bool = False) -> NoRetu
     flush_logs(_LAST_LINES_S)
     if done:
         future.result()
-    leftovers.remove_all()
-    os._exit(0)  # an orderly exit can crash a thread that is still compiling
+    leftovers.exit_now(0)  # an orderly exit can crash a thread that is still compiling

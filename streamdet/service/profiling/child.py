@@ -15,6 +15,8 @@ from streamdet.service.process import in_background
 from streamdet.service.settings import spelled
 from streamdet.transport.endpoints import ANY_PORT
 
+_DEATH_S = 10.0
+
 
 @dataclass(frozen=True)
 class Child:
@@ -37,6 +39,7 @@ def running_daemon(feed: str, options: Mapping[str, Any]) -> Iterator[Child]:
         subprocess.Popen(
             [*command, f"--alarms={alarms}", *flags], stderr=subprocess.PIPE, text=True
         ) as process,
+        leftovers.if_cut_short(lambda: _end(process)),
     ):
         assert process.stderr is not None
         try:
@@ -50,7 +53,12 @@ def running_daemon(feed: str, options: Mapping[str, Any]) -> Iterator[Child]:
                 ending = f"the daemon ended with status {process.returncode}"
                 raise StreamdetError(" ".join([ending, *log.result()[-1:]]).strip()) from None
         finally:
-            process.kill()  # it holds nothing that an orderly stop would save
+            _end(process)
+
+
+def _end(daemon: subprocess.Popen[str]) -> None:
+    daemon.kill()  # it holds nothing that an orderly stop would save
+    daemon.wait(_DEATH_S)  # so that it writes no more to its folder
 
 
 def _endpoint_when_ready(log: Iterable[str]) -> str:
