@@ -1,8 +1,8 @@
 """One alarm for each object: plots, association, initiation and lifetime, put together."""
 
 import math
+import sys
 from collections.abc import Iterator, Sequence
-from itertools import count
 
 import numpy as np
 
@@ -41,7 +41,7 @@ class Tracker:
         ids: Iterator[int] | None = None,
     ) -> None:
         self._observation_s = observation_s
-        self._ids = ids or count(1)
+        self._ids = ids or iter(range(1, sys.maxsize))  # unlike `count`, it can be copied
         self._build(layout)
         self._spacing_m, self._hop_s = layout.working_spacing_m, layout.hop_pulses / layout.prf_hz
         self._candidates: list[Candidate] = []

@@ -1,3 +1,4 @@
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -46,6 +47,15 @@ def test_bursts_that_come_with_every_wave_are_no_alarm():
 def test_what_is_there_when_the_stare_opens_is_confirmed_sooner():
     (first,), (later,) = Scene(15).echo(90).alarms(), Scene(615).echo(90, 600).alarms()
     assert first[0].end_pulse < 2100 < later[0].end_pulse - 600_000 < 4000
+
+
+def test_a_copy_of_a_tracker_goes_on_as_the_original_does():
+    scene, tracker = Scene(20).echo(30).echo(150, 10), Tracker(LAYOUT, 0.512)
+    tracker.update(scene.decisions(slice(100)))
+    copied, later = deepcopy(tracker), scene.decisions(slice(100, None))
+    reports = copied.update(later)
+    assert len(alarms(reports)) == 2
+    assert reports == tracker.update(later)
 
 
 def test_spill_with_another_doppler_is_no_second_alarm():
